@@ -1,0 +1,1 @@
+"""The test harness, which tests/README.md describes."""

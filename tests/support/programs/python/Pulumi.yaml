@@ -1,0 +1,2 @@
+name: python
+runtime: python

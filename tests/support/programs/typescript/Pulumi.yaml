@@ -1,0 +1,2 @@
+name: typescript
+runtime: nodejs

@@ -1,0 +1,2 @@
+name: yaml
+runtime: yaml
