@@ -1,0 +1,136 @@
+//! The control actions under `/_sandbox/eks/`.
+
+use std::num::NonZeroUsize;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Aws, CLOUD, Region, Scope,
+    cluster::Cluster,
+    ec2::{
+        launch_templates::TemplateData,
+        network::{RouteTable, Subnet},
+    },
+    error::{Error, Result},
+    images::{Version, default_ami_type},
+    seed,
+    sts::Credentials,
+};
+use crate::{
+    cloud::ControlResult,
+    control::parse_action,
+    engine::{Engine, Failure, now},
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Action {
+    PutCluster(ClusterChange),
+    DeleteCluster { name: String },
+    PutSubnet(Subnet),
+    PutRouteTable(RouteTable),
+    CreateLaunchTemplate { name: String, instance_type: Option<String>, image_id: Option<String> },
+    AddLaunchTemplateVersion { id: String, instance_type: Option<String>, image_id: Option<String> },
+    SetDefaultLaunchTemplateVersion { id: String, version: usize },
+    Releases { version: Version },
+    PublishRelease { version: Version },
+    SetRolePropagation { seconds: f64 },
+    SetGroupQuota { groups: usize },
+    SetPageSize { items: NonZeroUsize },
+    SetHealth { id: String, code: Option<String>, message: String },
+    Roles {},
+    PutCredentials { access_key: String, secret_key: String, session_token: Option<String>, expires_in: Option<f64> },
+    SetSessionLifetime { seconds: f64 },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ClusterChange {
+    name: String,
+    version: Option<Version>,
+    status: Option<String>,
+    ip_family: Option<String>,
+    vpc: Option<String>,
+    subnets: Option<Vec<String>>,
+    endpoint: Option<String>,
+    certificate_authority: Option<String>,
+}
+
+pub fn run(aws: &mut Aws, action: &str, mut arguments: Value, engine: &mut Engine) -> ControlResult {
+    let mut take = |name: &str, default: &str| {
+        let given = arguments.as_object_mut().and_then(|arguments| arguments.remove(name));
+        serde_json::from_value(given.unwrap_or(json!(default))).map_err(|error| format!("{name}: {error}"))
+    };
+    let scope = Scope { account: take("account", seed::ACCOUNT)?, region: take("region", seed::REGION)? };
+    apply(aws, &scope, parse_action(action, arguments)?, engine).map_err(|error| error.message)
+}
+
+fn apply(aws: &mut Aws, scope: &Scope, action: Action, engine: &mut Engine) -> Result<Value> {
+    let region = aws.regions.entry(scope.clone()).or_default();
+    let templates = &mut region.ec2.launch_templates;
+    let data = |instance_type, image_id| TemplateData { instance_type, image_id, reserved_setting: None };
+    match action {
+        Action::PutCluster(change) => return Ok(json!(put_cluster(region, scope, change, &aws.settings.base_url))),
+        Action::DeleteCluster { name } => {
+            let cluster =
+                region.clusters.remove(&name).ok_or(Error::not_found(format!("no cluster is named {name}")))?;
+            cluster.nodegroups.iter().for_each(|group| engine.forget(CLOUD, &group.arn));
+        }
+        Action::PutSubnet(subnet) => region.ec2.network.put_subnet(subnet),
+        Action::PutRouteTable(table) => region.ec2.network.put_route_table(table),
+        Action::CreateLaunchTemplate { name, instance_type, image_id } => {
+            return Ok(json!(templates.create(&name, data(instance_type, image_id))?.id));
+        }
+        Action::AddLaunchTemplateVersion { id, instance_type, image_id } => {
+            return Ok(json!(templates.find_mut(Some(&id), None)?.add_version(data(instance_type, image_id))));
+        }
+        Action::SetDefaultLaunchTemplateVersion { id, version } => {
+            let template = templates.find_mut(Some(&id), None)?;
+            template.default_version = template.resolve(&version.to_string())?.0;
+        }
+        Action::Releases { version } => {
+            return Ok(json!(aws.settings.releases.list(default_ami_type(version), version)));
+        }
+        Action::PublishRelease { version } => {
+            aws.settings.releases.publish();
+            return Ok(json!(aws.settings.releases.choose(default_ami_type(version), version, None)?));
+        }
+        Action::SetRolePropagation { seconds } => aws.settings.role_propagation_seconds = seconds,
+        Action::SetGroupQuota { groups } => aws.settings.group_quota = groups,
+        Action::SetPageSize { items } => aws.settings.paging.cap = Some(items.get()),
+        Action::SetHealth { id, code, message } => {
+            let group = aws.nodegroup_mut(&id).ok_or(Error::not_found(format!("no group has the id {id}")))?;
+            group.set_health(code.map(|code| Failure { code, message }))?;
+        }
+        Action::Roles {} => return Ok(aws.iam(&scope.account).roles.values().map(|role| json!(role)).collect()),
+        Action::PutCredentials { access_key, secret_key, session_token, expires_in } => {
+            let expires_at = expires_in.map(|seconds| now() + seconds);
+            let user = Credentials::of_user(&scope.account, &secret_key);
+            aws.sts.credentials.insert(access_key, Credentials { session_token, expires_at, ..user });
+        }
+        Action::SetSessionLifetime { seconds } => aws.sts.longest_session_seconds = Some(seconds),
+    }
+    Ok(Value::Null)
+}
+
+/// Returns the cluster's ARN. A region that has no network yet gets the seeded one.
+fn put_cluster(region: &mut Region, scope: &Scope, change: ClusterChange, base_url: &str) -> String {
+    fn set<T>(field: &mut T, value: Option<T>) {
+        if let Some(value) = value {
+            *field = value;
+        }
+    }
+    if region.ec2.network.subnets.is_empty() {
+        region.ec2.network = seed::demo_network(&scope.region);
+    }
+    let cluster = region.clusters.entry(change.name).or_insert_with_key(|name| Cluster::new(scope, name, base_url));
+    set(&mut cluster.version, change.version);
+    set(&mut cluster.status, change.status);
+    set(&mut cluster.ip_family, change.ip_family);
+    set(&mut cluster.vpc, change.vpc);
+    set(&mut cluster.subnets, change.subnets);
+    set(&mut cluster.endpoint, change.endpoint);
+    set(&mut cluster.certificate_authority, change.certificate_authority);
+    cluster.arn()
+}

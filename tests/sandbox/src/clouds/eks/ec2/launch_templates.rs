@@ -1,0 +1,160 @@
+//! Launch templates and their versions.
+
+use serde_json::{Value, json};
+
+use super::Listing;
+use crate::{
+    clouds::eks::{
+        error::{Error, Result},
+        matches_pattern,
+        query::{Parameters, iso_time},
+        random_hex,
+    },
+    engine::now,
+};
+
+/// Parts of a template that EKS sets itself, and so refuses to find there.
+const RESERVED_FOR_EKS: [&str; 5] = [
+    "IamInstanceProfile",
+    "InstanceMarketOptions.SpotOptions",
+    "HibernationOptions",
+    "InstanceInitiatedShutdownBehavior",
+    "NetworkInterface.1.SubnetId",
+];
+
+/// The part of a version's data that matters to a node group.
+#[derive(Clone, Default)]
+pub struct TemplateData {
+    pub instance_type: Option<String>,
+    pub image_id: Option<String>,
+    pub reserved_setting: Option<&'static str>,
+}
+
+impl TemplateData {
+    fn overlaid_with(self, parameters: &Parameters) -> Self {
+        let field = |name| parameters.get(&format!("LaunchTemplateData.{name}")).map(str::to_owned);
+        let is_set =
+            |setting: &&str| parameters.under("LaunchTemplateData.").any(|(name, _)| name.starts_with(setting));
+        Self {
+            instance_type: field("InstanceType").or(self.instance_type),
+            image_id: field("ImageId").or(self.image_id),
+            reserved_setting: RESERVED_FOR_EKS.into_iter().find(is_set).or(self.reserved_setting),
+        }
+    }
+}
+
+pub struct LaunchTemplate {
+    pub id: String,
+    pub name: String,
+    pub default_version: usize,
+    versions: Vec<TemplateData>,
+    created_at: f64,
+}
+
+impl LaunchTemplate {
+    /// The number and the data of a version given as a number, `$Latest` or `$Default`.
+    pub fn resolve(&self, version: &str) -> Result<(usize, &TemplateData)> {
+        let number = match version {
+            "$Latest" => self.versions.len(),
+            "$Default" => self.default_version,
+            number => number.parse().unwrap_or(0),
+        };
+        let data = number.checked_sub(1).and_then(|index| self.versions.get(index)).ok_or_else(|| {
+            let message = format!("Could not find launch template version {version} for template {}.", self.id);
+            Error::new(400, "InvalidLaunchTemplateId.VersionNotFound", message)
+        })?;
+        Ok((number, data))
+    }
+
+    pub fn add_version(&mut self, data: TemplateData) -> usize {
+        self.versions.push(data);
+        self.versions.len()
+    }
+
+    fn version_record(&self, version: &str) -> Result<Value> {
+        let (number, data) = self.resolve(version)?;
+        Ok(json!({
+            "launchTemplateId": self.id,
+            "launchTemplateName": self.name,
+            "versionNumber": number,
+            "defaultVersion": number == self.default_version,
+            "createTime": iso_time(self.created_at),
+            "launchTemplateData": {"instanceType": data.instance_type, "imageId": data.image_id},
+        }))
+    }
+}
+
+#[derive(Default)]
+pub struct LaunchTemplates(Vec<LaunchTemplate>);
+
+impl LaunchTemplates {
+    pub fn create(&mut self, name: &str, data: TemplateData) -> Result<&LaunchTemplate> {
+        if !matches_pattern!(r"^[a-zA-Z0-9()./_-]{3,128}$", name) {
+            return Err(Error::new(400, "InvalidLaunchTemplateName.MalformedException", "The name is not valid."));
+        }
+        if self.0.iter().any(|template| template.name == name) {
+            let message = "Launch template name already in use.";
+            return Err(Error::new(400, "InvalidLaunchTemplateName.AlreadyExistsException", message));
+        }
+        let (id, name) = (format!("lt-{}", random_hex(17)), name.to_owned());
+        self.0.push(LaunchTemplate { id, name, default_version: 1, versions: vec![data], created_at: now() });
+        Ok(&self.0[self.0.len() - 1])
+    }
+
+    pub fn find(&self, id: Option<&str>, name: Option<&str>) -> Result<&LaunchTemplate> {
+        Ok(&self.0[self.position(id, name)?])
+    }
+
+    pub fn find_mut(&mut self, id: Option<&str>, name: Option<&str>) -> Result<&mut LaunchTemplate> {
+        self.position(id, name).map(|index| &mut self.0[index])
+    }
+
+    fn position(&self, id: Option<&str>, name: Option<&str>) -> Result<usize> {
+        let missing = |code, reference| {
+            Error::new(400, code, format!("The specified launch template, with template {reference}, does not exist."))
+        };
+        match (id, name) {
+            (Some(id), None) => (self.0.iter().position(|template| template.id == id))
+                .ok_or_else(|| missing("InvalidLaunchTemplateId.NotFound", format!("ID {id}"))),
+            (None, Some(name)) => (self.0.iter().position(|template| template.name == name))
+                .ok_or_else(|| missing("InvalidLaunchTemplateName.NotFoundException", format!("name {name}"))),
+            _ => {
+                let message = "Either provide launch template ID or launch template name in the request.";
+                Err(Error::new(400, "InvalidParameterCombination", message))
+            }
+        }
+    }
+
+    pub(super) fn handle_create(&mut self, parameters: &Parameters) -> Result<Value> {
+        let data = TemplateData::default().overlaid_with(parameters);
+        let template = self.create(parameters.required("LaunchTemplateName")?, data)?;
+        Ok(json!({"launchTemplate": {
+            "launchTemplateId": template.id,
+            "launchTemplateName": template.name,
+            "createTime": iso_time(template.created_at),
+            "defaultVersionNumber": 1,
+            "latestVersionNumber": 1,
+        }}))
+    }
+
+    pub(super) fn handle_create_version(&mut self, parameters: &Parameters) -> Result<Value> {
+        let template = self.find_mut(parameters.get("LaunchTemplateId"), parameters.get("LaunchTemplateName"))?;
+        let source = match parameters.get("SourceVersion") {
+            Some(version) => template.resolve(version)?.1.clone(),
+            None => TemplateData::default(),
+        };
+        template.add_version(source.overlaid_with(parameters));
+        Ok(json!({"launchTemplateVersion": template.version_record("$Latest")?}))
+    }
+
+    pub(super) fn describe_versions(&self, listing: &Listing) -> Result<Value> {
+        let parameters = listing.parameters;
+        let template = self.find(parameters.get("LaunchTemplateId"), parameters.get("LaunchTemplateName"))?;
+        let mut versions: Vec<_> = parameters.list("LaunchTemplateVersion").into_iter().map(str::to_owned).collect();
+        if versions.is_empty() {
+            versions = (1..=template.versions.len()).rev().map(|number| number.to_string()).collect();
+        }
+        let records = versions.iter().map(|version| template.version_record(version)).collect::<Result<Vec<_>>>()?;
+        listing.page("launchTemplateVersionSet", records.into_iter(), 1..=200)
+    }
+}

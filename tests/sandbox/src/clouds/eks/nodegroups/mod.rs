@@ -1,0 +1,190 @@
+//! A managed node group and the states that it moves through.
+
+mod config;
+pub mod create;
+mod machines;
+pub mod tags;
+pub mod update_config;
+pub mod update_version;
+mod view;
+
+use serde::Serialize;
+use serde_json::Value;
+use uuid::Uuid;
+
+use self::{config::Config, create::RemoteAccess, machines::Machines, update_config::ConfigChange};
+use super::{
+    CLOUD, Settings,
+    ec2::Ec2,
+    error::{Error, Result},
+    iam::Iam,
+};
+use crate::{
+    cloud::{GroupEdit, StringMap},
+    engine::{Engine, Failure, Operation, OperationKind, now},
+};
+
+/// What a request about a group is checked against.
+pub(super) struct Surroundings<'a> {
+    pub ec2: &'a Ec2,
+    pub iam: &'a Iam,
+    pub settings: &'a Settings,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum Status {
+    Creating,
+    Active,
+    Updating,
+    Degraded,
+    CreateFailed,
+    Deleting,
+    DeleteFailed,
+}
+
+/// What an update does to the group once it succeeds; until then the group reads as before.
+enum Change {
+    Config(ConfigChange),
+    Machines(Machines),
+}
+
+pub struct Update {
+    pub id: Uuid,
+    kind: &'static str,
+    params: Vec<Value>,
+    created_at: f64,
+    /// Absent once the update has ended.
+    pending: Option<Change>,
+    failure: Option<Failure>,
+}
+
+pub struct Nodegroup {
+    pub name: String,
+    pub arn: String,
+    uuid: Uuid,
+    cluster_name: String,
+    cluster_arn: String,
+    node_role: String,
+    subnets: Vec<String>,
+    zones: Vec<String>,
+    capacity_type: String,
+    disk_size: Option<u32>,
+    remote_access: Option<RemoteAccess>,
+    machines: Machines,
+    pub(super) config: Config,
+    tags: StringMap,
+    status: Status,
+    /// Until this time Describe still says `ACTIVE`, although an update or a delete has begun.
+    looks_active_until: f64,
+    health_issue: Option<Failure>,
+    pub updates: Vec<Update>,
+    created_at: f64,
+    modified_at: f64,
+}
+
+#[derive(PartialEq)]
+pub enum Fate {
+    Stays,
+    Gone,
+}
+
+impl Nodegroup {
+    fn require_active(&self) -> Result<()> {
+        if self.status == Status::Active {
+            return Ok(());
+        }
+        Err(Error::in_use("Nodegroup cannot be updated as it is currently not in Active State"))
+    }
+
+    fn begin(&mut self, status: Status, kind: OperationKind, engine: &mut Engine) -> Operation {
+        let operation = engine.start(CLOUD, &self.arn, kind, None);
+        if self.status == Status::Active {
+            self.looks_active_until = operation.started_at + ((operation.due_at - operation.started_at) / 4.0).min(2.0);
+        }
+        self.status = status;
+        self.modified_at = operation.started_at;
+        operation
+    }
+
+    /// Returns the update's record.
+    fn start_update(&mut self, change: Change, params: Vec<Value>, engine: &mut Engine) -> Value {
+        let (kind, operation_kind) = match change {
+            Change::Config(_) => ("ConfigUpdate", OperationKind::Update),
+            Change::Machines(_) => ("VersionUpdate", OperationKind::Roll),
+        };
+        let Operation { id, started_at, .. } = self.begin(Status::Updating, operation_kind, engine);
+        let update = Update { id, kind, params, created_at: started_at, pending: Some(change), failure: None };
+        let record = update.record();
+        self.updates.push(update);
+        record
+    }
+
+    pub fn start_delete(&mut self, engine: &mut Engine) -> Result<()> {
+        if matches!(self.status, Status::Creating | Status::Updating | Status::Deleting) {
+            let status = self.status.name();
+            return Err(Error::in_use(format!("Nodegroup cannot be deleted as it is currently in {status} state")));
+        }
+        self.begin(Status::Deleting, OperationKind::Delete, engine);
+        Ok(())
+    }
+
+    pub fn finish(&mut self, operation: &Operation, engine: &mut Engine) -> Fate {
+        self.modified_at = now();
+        self.looks_active_until = 0.0;
+        match (operation.kind, operation.failure.clone()) {
+            (OperationKind::Create, None) => {
+                self.status = Status::Active;
+                engine.resize(CLOUD, &self.arn, self.config.sizes.desired_size);
+            }
+            (OperationKind::Create, issue) => (self.status, self.health_issue) = (Status::CreateFailed, issue),
+            (OperationKind::Update | OperationKind::Roll, _) => self.finish_update(operation, engine),
+            (OperationKind::Delete, None) => {
+                engine.forget(CLOUD, &self.arn);
+                return Fate::Gone;
+            }
+            (OperationKind::Delete, issue) => (self.status, self.health_issue) = (Status::DeleteFailed, issue),
+        }
+        Fate::Stays
+    }
+
+    /// A failed update also ends in `ACTIVE`: only its own record tells.
+    fn finish_update(&mut self, operation: &Operation, engine: &mut Engine) {
+        self.status = Status::Active;
+        let Some(update) = self.updates.iter_mut().find(|update| update.id == operation.id) else { return };
+        update.failure = operation.failure.clone();
+        match update.pending.take().filter(|_| operation.failure.is_none()) {
+            Some(Change::Config(change)) => {
+                change.apply(&mut self.config);
+                engine.resize(CLOUD, &self.arn, self.config.sizes.desired_size);
+            }
+            Some(Change::Machines(machines)) if machines != self.machines => {
+                self.machines = machines;
+                engine.roll(CLOUD, &self.arn);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn set_health(&mut self, issue: Option<Failure>) -> Result<()> {
+        if !matches!(self.status, Status::Active | Status::Degraded) {
+            return Err(Error::in_use(format!("the group is {}", self.status.name())));
+        }
+        self.status = if issue.is_some() { Status::Degraded } else { Status::Active };
+        self.health_issue = issue;
+        Ok(())
+    }
+
+    pub fn edit(&mut self, edit: GroupEdit) {
+        if let Some(labels) = edit.labels {
+            self.config.labels = labels;
+        }
+        if let Some(taints) = edit.taints {
+            self.config.taints = taints.into_iter().map(Into::into).collect();
+        }
+        if let Some(tags) = edit.tags {
+            self.tags = tags;
+        }
+        self.modified_at = now();
+    }
+}

@@ -1,0 +1,199 @@
+//! What happens behind every cloud's API: operations that take time, and nodes that come and go.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// Unix time in seconds.
+pub fn now() -> f64 {
+    jiff::Timestamp::now().as_microsecond() as f64 / 1e6
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OperationKind {
+    Create,
+    /// A change that keeps the nodes.
+    Update,
+    /// A change that replaces the nodes.
+    Roll,
+    Delete,
+}
+
+impl OperationKind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Roll => "roll",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    pub code: String,
+    pub message: String,
+}
+
+#[derive(Clone)]
+pub struct Operation {
+    pub id: Uuid,
+    pub cloud: &'static str,
+    pub group: String,
+    pub kind: OperationKind,
+    pub started_at: f64,
+    pub due_at: f64,
+    pub failure: Option<Failure>,
+    held: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum EventKind {
+    OperationStarted,
+    OperationSucceeded,
+    OperationFailed,
+    NodeAdded,
+    NodeRemoved,
+}
+
+#[derive(Serialize)]
+pub struct Event {
+    time: f64,
+    kind: EventKind,
+    cloud: &'static str,
+    group: String,
+    subject: String,
+}
+
+/// What a test has planned for the next operations of one kind.
+struct Plan {
+    seconds: f64,
+    /// Each failure, with how many operations it is still to hit.
+    failures: Vec<(Failure, u32)>,
+    holds: u32,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self { seconds: 0.2, failures: Vec::new(), holds: 0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Engine {
+    plans: BTreeMap<OperationKind, Plan>,
+    running: Vec<Operation>,
+    nodes: BTreeMap<String, Vec<String>>,
+    nodes_launched: u64,
+    pub events: Vec<Event>,
+}
+
+impl Engine {
+    pub fn set_duration(&mut self, kind: OperationKind, seconds: f64) {
+        self.plans.entry(kind).or_default().seconds = seconds;
+    }
+
+    pub fn fail_next(&mut self, kind: OperationKind, failure: Failure, times: u32) {
+        self.plans.entry(kind).or_default().failures.push((failure, times));
+    }
+
+    pub fn hold_next(&mut self, kind: OperationKind, times: u32) {
+        let plan = self.plans.entry(kind).or_default();
+        plan.holds = plan.holds.saturating_add(times);
+    }
+
+    pub fn release(&mut self) {
+        self.plans.values_mut().for_each(|plan| plan.holds = 0);
+        self.running.iter_mut().for_each(|operation| operation.held = false);
+    }
+
+    pub fn clear_planned_outcomes(&mut self) {
+        self.plans.values_mut().for_each(|plan| *plan = Plan { seconds: plan.seconds, ..Plan::default() });
+    }
+
+    /// Begins an operation, which `Cloud::finish` will end. `doom` is a failure that the request itself has earned.
+    pub fn start(&mut self, cloud: &'static str, group: &str, kind: OperationKind, doom: Option<Failure>) -> Operation {
+        let plan = self.plans.entry(kind).or_default();
+        let planned_failure = plan.failures.iter_mut().find(|(_, times)| *times > 0).map(|(failure, times)| {
+            *times -= 1;
+            failure.clone()
+        });
+        let held = plan.holds > 0;
+        plan.holds = plan.holds.saturating_sub(1);
+
+        let started_at = now();
+        let operation = Operation {
+            id: Uuid::new_v4(),
+            cloud,
+            group: group.to_owned(),
+            kind,
+            started_at,
+            due_at: started_at + plan.seconds,
+            failure: planned_failure.or(doom),
+            held,
+        };
+        self.record(EventKind::OperationStarted, cloud, group, kind.name());
+        self.running.push(operation.clone());
+        operation
+    }
+
+    /// Ends one operation whose time has come.
+    pub fn take_due(&mut self) -> Option<Operation> {
+        let now = now();
+        let index = self.running.iter().position(|operation| !operation.held && operation.due_at <= now)?;
+        let operation = self.running.remove(index);
+        let end = if operation.failure.is_some() { EventKind::OperationFailed } else { EventKind::OperationSucceeded };
+        self.record(end, operation.cloud, &operation.group, operation.kind.name());
+        Some(operation)
+    }
+
+    /// A group's node ids, oldest first. They are legal Kubernetes node names, and are never reused.
+    pub fn nodes(&self, group: &str) -> &[String] {
+        self.nodes.get(group).map_or(&[], Vec::as_slice)
+    }
+
+    /// Launches nodes, or terminates the newest, until the group has `size`.
+    pub fn resize(&mut self, cloud: &'static str, group: &str, size: u32) {
+        let mut nodes = self.nodes.remove(group).unwrap_or_default();
+        for node in nodes.split_off(nodes.len().min(size as usize)) {
+            self.record(EventKind::NodeRemoved, cloud, group, &node);
+        }
+        while nodes.len() < size as usize {
+            nodes.push(self.launch(cloud, group));
+        }
+        if !nodes.is_empty() {
+            self.nodes.insert(group.to_owned(), nodes);
+        }
+    }
+
+    /// Gives each of a group's nodes a successor with a new id.
+    pub fn roll(&mut self, cloud: &'static str, group: &str) {
+        let Some(mut nodes) = self.nodes.remove(group) else { return };
+        for node in &mut nodes {
+            let predecessor = std::mem::replace(node, self.launch(cloud, group));
+            self.record(EventKind::NodeRemoved, cloud, group, &predecessor);
+        }
+        self.nodes.insert(group.to_owned(), nodes);
+    }
+
+    /// Drops the nodes and operations of a group that is gone.
+    pub fn forget(&mut self, cloud: &'static str, group: &str) {
+        self.resize(cloud, group, 0);
+        self.running.retain(|operation| operation.group != group);
+    }
+
+    fn launch(&mut self, cloud: &'static str, group: &str) -> String {
+        self.nodes_launched += 1;
+        let node = format!("{cloud}-node-{}", self.nodes_launched);
+        self.record(EventKind::NodeAdded, cloud, group, &node);
+        node
+    }
+
+    fn record(&mut self, kind: EventKind, cloud: &'static str, group: &str, subject: &str) {
+        self.events.push(Event { time: now(), kind, cloud, group: group.to_owned(), subject: subject.to_owned() });
+    }
+}
