@@ -38,7 +38,7 @@ lint: $(PYTHON_SDK) $(NODE_SDK) | need-cargo need-go ## Check format, lints and 
 	gofmt -d tests/tools | diff /dev/null -
 
 build: | need-cargo ## Build the release binary, bin/pulumi-resource-nodegroup
-	cargo build --locked --release --bin $(PLUGIN)
+	cargo build --locked --release --package $(PLUGIN)
 	mkdir -p bin
 	install -m 755 $(TARGET)/release/$(PLUGIN) bin/
 

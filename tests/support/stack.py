@@ -11,7 +11,7 @@ from support import paths
 from support.cli import Outcome, RunningCommand, start_cli
 from support.plugin import TYPE
 from support.program import Declared, Program
-from support.values import Properties
+from support.values import Properties, rewrite, without_none
 
 PROGRAMS = Path(__file__).with_name("programs")
 SDK_LANGUAGES = ("typescript", "python")
@@ -85,8 +85,9 @@ class Stack:
         return [resource for resource in latest.get("resources", []) if resource["type"] == type]
 
     def exports(self) -> dict[str, Any]:
-        """The stack's outputs."""
-        return self.resources("pulumi:pulumi:Stack")[0].get("outputs", {})
+        """The stack's outputs, without the nulls that Python exports where the other languages export nothing."""
+        outputs = self.resources("pulumi:pulumi:Stack")[0].get("outputs", {})
+        return rewrite(outputs, lambda node: without_none(node) if isinstance(node, dict) else node)
 
 
 def _link_plugin(pulumi_home: Path) -> None:

@@ -61,6 +61,10 @@ def revealed(value: Any) -> Any:
     return rewrite(value, lambda node: node.value if isinstance(node, Secret) else node)
 
 
+def without_none(values: Properties) -> Properties:
+    return {key: value for key, value in values.items() if value is not None}
+
+
 def encode(properties: Mapping[str, Any] | None) -> Struct | None:
     if properties is None:
         return None

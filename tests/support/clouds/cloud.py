@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from support.sandbox import Group, Sandbox
+from support.values import without_none
 
 MARKER_PREFIX = "pulumi-nodegroup/"
 
@@ -39,8 +40,8 @@ class Cloud(ABC):
 
     def inputs(self, block: dict[str, Any] | None = None, **portable: Any) -> dict[str, Any]:
         """The least inputs of a group, plus `portable` inputs and keys in the cloud's `block`. None removes a key."""
-        base = {self.name: _without_none(self.base_block | (block or {})), "instanceTypes": [self.instance_types[0]]}
-        return _without_none(base | portable)
+        base = {self.name: without_none(self.base_block | (block or {})), "instanceTypes": [self.instance_types[0]]}
+        return without_none(base | portable)
 
     def own_labels(self, group: Group) -> dict[str, str]:
         """A group's labels without the marker that the provider adds."""
@@ -61,7 +62,3 @@ class Cloud(ABC):
     @abstractmethod
     def create_outside(self, sandbox: Sandbox, name: str) -> Group:
         """Make a ready group without Pulumi, such that `inputs()` describes it."""
-
-
-def _without_none(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not None}
