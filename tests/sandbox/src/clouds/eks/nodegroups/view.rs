@@ -36,6 +36,7 @@ impl Nodegroup {
     pub fn record(&self) -> Value {
         let (config, machines) = (&self.config, &self.machines);
         let scaling_group = format!("eks-{}-{}", self.name, self.uuid);
+        let resources = json!({"autoScalingGroups": [{"name": scaling_group}]});
         let issue = self.health_issue.iter();
         let issues: Vec<_> =
             issue.map(|i| json!({"code": i.code, "message": i.message, "resourceIds": [scaling_group]})).collect();
@@ -61,7 +62,7 @@ impl Nodegroup {
             "nodeRole": self.node_role,
             "labels": lists_labels.then_some(&config.labels),
             "taints": (!config.taints.is_empty()).then_some(&config.taints),
-            "resources": (self.status != Status::Creating).then(|| json!({"autoScalingGroups": [{"name": scaling_group}]})),
+            "resources": (self.status != Status::Creating).then_some(resources),
             "diskSize": self.disk_size,
             "health": {"issues": issues},
             "updateConfig": config.update,
