@@ -1,0 +1,87 @@
+//! What one call knows about the run around it, and how it talks to the user.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::proto::{LogRequest, LogSeverity};
+
+/// A shorter secret would be masked inside unrelated words and numbers.
+const SHORTEST_MASKED: usize = 4;
+
+/// The secret texts of a request, to keep out of whatever is said about it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mask(Arc<[String]>);
+
+impl Mask {
+    pub fn new(mut secrets: Vec<String>) -> Self {
+        secrets.retain(|secret| secret.len() >= SHORTEST_MASKED);
+        secrets.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        secrets.dedup();
+        Self(secrets.into())
+    }
+
+    pub fn apply(&self, message: String) -> String {
+        self.0.iter().fold(message, |message, secret| {
+            let quoted = secret.escape_debug().to_string();
+            message.replace(secret.as_str(), "[secret]").replace(&quoted, "[secret]")
+        })
+    }
+}
+
+/// The surroundings of one call. The default is a call whose messages go nowhere.
+#[derive(Debug, Default)]
+pub struct Context {
+    /// The resource's URN.
+    pub urn: String,
+    /// Whether the call must change nothing.
+    pub preview: bool,
+    /// The user's `customTimeouts` for this call.
+    pub timeout: Option<Duration>,
+    /// Fires when the user interrupts the run or the engine dies.
+    pub cancel: CancellationToken,
+    pub(crate) mask: Mask,
+    pub(crate) messages: Option<mpsc::UnboundedSender<LogRequest>>,
+    pub(crate) last_progress: Mutex<String>,
+}
+
+impl Context {
+    /// The resource's name in the program.
+    pub fn name(&self) -> &str {
+        self.urn.splitn(4, "::").last().unwrap_or_default()
+    }
+
+    /// Fills the status column. Without a terminal each call prints a line, so repeats are dropped.
+    pub fn progress(&self, message: impl Into<String>) {
+        let message = message.into();
+        let mut last = self.last_progress.lock().unwrap_or_else(PoisonError::into_inner);
+        if *last != message {
+            last.clone_from(&message);
+            self.send(LogSeverity::Info, message, true);
+        }
+    }
+
+    /// Tells the user something that stays in the run's diagnostics.
+    pub fn info(&self, message: impl Into<String>) {
+        self.send(LogSeverity::Info, message.into(), false);
+    }
+
+    /// Warns the user.
+    pub fn warn(&self, message: impl Into<String>) {
+        self.send(LogSeverity::Warning, message.into(), false);
+    }
+
+    fn send(&self, severity: LogSeverity, message: String, ephemeral: bool) {
+        let message = self.mask.apply(message);
+        tracing::debug!(urn = self.urn, "{message}");
+        let request = LogRequest { severity: severity.into(), message, urn: self.urn.clone(), stream_id: 0, ephemeral };
+        if let Some(messages) = &self.messages {
+            // The receiver goes only when the process is ending.
+            let _ = messages.send(request);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Writes [`Shape`]s in the form of Pulumi's `schema.json`.
+
+use serde_json::{Map, json};
+
+use crate::{Json, ObjectShape, Shape, shape::EnumShape};
+
+/// Writes properties, and collects the named types that they refer to.
+pub struct Types {
+    package: &'static str,
+    named: Map<String, Json>,
+}
+
+impl Types {
+    /// No types yet, for the package of this name.
+    pub fn new(package: &'static str) -> Self {
+        Self { package, named: Map::new() }
+    }
+
+    /// The schema's `types` section.
+    pub fn into_json(self) -> Json {
+        self.named.into()
+    }
+
+    /// The `properties` of an object.
+    pub fn properties(&mut self, object: &ObjectShape) -> Json {
+        let entries = object.properties.iter().map(|(key, property)| {
+            let mut entry = self.reference(&property.shape);
+            entry["description"] = property.description.as_str().into();
+            if property.secret {
+                entry["secret"] = true.into();
+            }
+            (key.clone(), entry)
+        });
+        Json::Object(entries.collect())
+    }
+
+    /// The names of an object's required fields.
+    pub fn required(object: &ObjectShape) -> Json {
+        object.properties.iter().filter(|(_, property)| property.required).map(|(key, _)| key.as_str()).collect()
+    }
+
+    /// An object written out in place.
+    pub fn object(&mut self, object: &ObjectShape) -> Json {
+        json!({
+            "type": "object",
+            "description": object.description,
+            "properties": self.properties(object),
+            "required": Self::required(object),
+        })
+    }
+
+    fn reference(&mut self, shape: &Shape) -> Json {
+        match shape {
+            Shape::Bool => json!({"type": "boolean"}),
+            Shape::Integer { .. } => json!({"type": "integer"}),
+            Shape::Number => json!({"type": "number"}),
+            Shape::Text(_) => json!({"type": "string"}),
+            Shape::List(item) => json!({"type": "array", "items": self.reference(item)}),
+            Shape::Map(item) => json!({"type": "object", "additionalProperties": self.reference(item)}),
+            Shape::Object(object) => {
+                let definition = self.object(object);
+                self.define(&object.name, definition)
+            }
+            // Plain text is allowed beside the enum, because the provider reads any spelling.
+            Shape::Enum(words) => {
+                let named = self.define(&words.name, enumeration(words));
+                json!({"type": "string", "oneOf": [{"type": "string"}, named]})
+            }
+        }
+    }
+
+    fn define(&mut self, name: &str, definition: Json) -> Json {
+        let token = format!("{}:index:{name}", self.package);
+        let known = self.named.entry(&token).or_insert_with(|| definition.clone());
+        assert!(*known == definition, "two different types are named {name}");
+        json!({"$ref": format!("#/types/{token}")})
+    }
+}
+
+fn enumeration(words: &EnumShape) -> Json {
+    let member = |(value, description): &(String, String)| {
+        let mut member = json!({"value": value});
+        if !words.open {
+            member["name"] = pascal_case(value).into();
+        }
+        if !description.is_empty() {
+            member["description"] = description.as_str().into();
+        }
+        member
+    };
+    json!({"type": "string", "description": words.description, "enum": words.values.iter().map(member).collect::<Json>()})
+}
+
+fn pascal_case(word: &str) -> String {
+    let is_shouted = word.to_uppercase() == word;
+    let capitalise = |part: &str| {
+        let (first, rest) = part.split_at(part.len().min(1));
+        first.to_uppercase() + &if is_shouted { rest.to_lowercase() } else { rest.to_owned() }
+    };
+    word.split(['_', '-']).map(capitalise).collect()
+}
