@@ -1,0 +1,76 @@
+//! Errors, sorted by what the lifecycle should do about them.
+
+use nodegroup_plugin::Failure;
+
+/// The result of anything that may call a cloud.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What an error means for the caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The cloud itself says that the object does not exist.
+    NotFound,
+    /// The name belongs to an existing object.
+    NameTaken,
+    /// Something else is under way. Nothing was done; try again when it has ended.
+    Busy,
+    /// Too many requests. Nothing was done.
+    Throttled,
+    /// No usable answer came. The request may or may not have taken effect.
+    Unanswered,
+    /// The credentials have run out, and new ones may help.
+    Expired,
+    /// The cloud, or a check of ours, said no. Trying again will not help.
+    Refused,
+    /// The user interrupted the run, or its time ran out.
+    Stopped,
+}
+
+/// What failed, in the cloud's own words where there are any.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    /// What it means for the caller.
+    pub kind: ErrorKind,
+    /// What to tell the user.
+    pub message: String,
+}
+
+impl Error {
+    /// An error of any kind.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// An error that trying again will not cure.
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Refused, message)
+    }
+
+    /// The same error, with what was being done in front.
+    pub fn during(self, action: impl std::fmt::Display) -> Self {
+        Self::new(self.kind, format!("{action}: {}", self.message))
+    }
+
+    /// A library's error with all its causes, in one line.
+    pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+        let mut causes =
+            std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect::<Vec<_>>();
+        causes.dedup();
+        causes.join(": ")
+    }
+
+    /// Turns "not found" into `None`.
+    pub fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        error.message.into()
+    }
+}

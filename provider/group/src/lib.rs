@@ -1,0 +1,34 @@
+//! The portable node group: its model, the plan of a change, and the lifecycle that every cloud shares.
+//!
+//! A cloud implements [`Cloud`] and is added to a [`Catalog`]. Nothing here knows gRPC or any cloud's wire format.
+
+mod catalog;
+mod cloud;
+mod error;
+mod lifecycle;
+mod model;
+mod plan;
+mod reference;
+mod router;
+mod run;
+mod shared;
+
+pub use catalog::Catalog;
+pub use cloud::{Accepted, Cloud, ForcedReplacement, Progress, Step};
+pub use error::{Error, ErrorKind, Result};
+pub use model::{
+    faults::Faults,
+    group::{Group, Status},
+    inputs::{CapacityType, DeletionPolicy, Portable, ReplaceStrategy, Taint, TaintEffect, Upgrade},
+    naming::Naming,
+    sizes::{Sizes, Spread},
+    spec::{Spec, lean},
+    version::Version,
+};
+pub use nodegroup_plugin::{Json, Path, PathSet, mark};
+pub use plan::{
+    changes::{Change, Changes},
+    table::{Compare, Field, Table},
+};
+pub use run::{Poll, Run};
+pub use shared::{Fresh, Shared};

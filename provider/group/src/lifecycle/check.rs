@@ -1,0 +1,149 @@
+//! Check: tidies the inputs, names the group, and refuses what can be refused off the network.
+
+use nodegroup_plugin::{CheckRequest, Checked, Context, Fault, Props, Value};
+
+use super::Lifecycle;
+use crate::{
+    Changes, Cloud, DeletionPolicy, Faults, Json, Path, PathSet, ReplaceStrategy, Spec,
+    model::rules,
+    plan::{announce, comparison::Comparison, table::Effect},
+};
+
+impl<C: Cloud> Lifecycle<C> {
+    pub(super) fn check_inputs(&self, context: &Context, request: CheckRequest) -> Checked {
+        let conformed = self.shapes.inputs.conform(request.news.clone());
+        let mut props = Props::split(conformed.value, Some(&self.shapes.inputs));
+        if let Some(version) = props.json["version"].as_str().filter(|version| version.starts_with(['v', 'V'])) {
+            props.json["version"] = version.trim_start_matches(['v', 'V']).into();
+        }
+        let mut all = conformed.faults;
+        match Spec::<C>::from_json(&props.json) {
+            Ok(spec) => {
+                let mut faults = Faults::new(&props.unknowns, false);
+                Self::check_rules(&spec, &mut faults);
+                self.check_replacement(&request, &spec, &props.unknowns, &mut faults);
+                if spec.name.is_none() {
+                    Self::choose_name(context, &request, &mut props, &mut faults);
+                }
+                all.extend(faults.report(context));
+                self.memory.note(&context.urn, |notes| {
+                    notes.refreshing = false;
+                    notes.checked = Some(spec.portable);
+                });
+            }
+            Err(error) => all.push(Fault { path: Path::default(), reason: error.message }),
+        }
+        Checked { inputs: if all.is_empty() { props.join() } else { request.news }, faults: all }
+    }
+
+    fn check_rules(spec: &Spec<C>, faults: &mut Faults) {
+        rules::check(spec, faults);
+        C::NAMING.check(spec, faults);
+        let json = spec.to_json();
+        for field in C::table().fields().filter(|field| field.effect == Effect::Refused) {
+            if !field.satisfied(&field.path, field.path.get(&json), None) {
+                faults.refuse(&field.path, format!("is not supported on {}. {}", C::TITLE, field.note));
+            }
+        }
+        C::check(spec, faults);
+    }
+
+    /// An existing group keeps its name. The second Check of a replacement has no old inputs, and so gets a new one.
+    fn choose_name(context: &Context, request: &CheckRequest, props: &mut Props, faults: &mut Faults) {
+        let path = Path::from("name");
+        if request.olds != Value::empty() {
+            let olds = Props::split(request.olds.clone(), None);
+            path.set(&mut props.json, path.get(&olds.json).cloned());
+            if olds.secrets.contains(&path) {
+                props.secrets.insert(path);
+            }
+        } else if faults.knows("namePrefix") {
+            match C::NAMING.generate(
+                context.name(),
+                props.json["namePrefix"].as_str(),
+                &request.autonaming,
+                &request.seed,
+            ) {
+                Ok(name) => props.json["name"] = name.into(),
+                Err(reason) => faults.refuse(&path, reason),
+            }
+            if props.secrets.contains(&"namePrefix".into()) {
+                props.secrets.insert(path);
+            }
+        } else {
+            props.unknowns.insert(path);
+        }
+    }
+
+    fn check_replacement(&self, request: &CheckRequest, wanted: &Spec<C>, unknowns: &PathSet, faults: &mut Faults) {
+        let Some(declared) = self.old_inputs(request.olds.clone()).map(|inputs| inputs.spec) else { return };
+        let outputs = Props::split(request.old_outputs.clone(), None).json;
+        let (replacing, held) = Self::certain_replacement(wanted, &declared, &outputs, unknowns);
+        if replacing.is_empty() {
+            return;
+        }
+        let causes = announce::names(&replacing);
+        let policies = [wanted.deletion_policy, declared.deletion_policy];
+        if policies.contains(&Some(DeletionPolicy::Prevent)) {
+            faults.refuse("deletionPolicy", prevented(&causes));
+        } else if policies.contains(&Some(DeletionPolicy::Abandon)) {
+            faults.warn("deletionPolicy", "is ABANDON, so the group that is replaced keeps running, unmanaged");
+        }
+        let moves = C::LOCATION.iter().any(|path| replacing.has(path));
+        if wanted.name.is_some() && wanted.name == held.name && !moves && faults.knows("replaceStrategy") {
+            if wanted.replace_strategy != Some(ReplaceStrategy::DeleteFirst) {
+                faults.refuse("name", name_in_the_way(&causes));
+            } else if policies.contains(&Some(DeletionPolicy::Abandon)) {
+                faults.refuse("name", "is kept by the abandoned group; remove it or choose another");
+            }
+        }
+    }
+
+    /// The changes that surely replace the group. Create catches the ones that cannot be told from here.
+    fn certain_replacement(
+        wanted: &Spec<C>,
+        declared: &Spec<C>,
+        outputs: &Json,
+        unknowns: &PathSet,
+    ) -> (Changes<C::Call>, Spec<C>) {
+        let from_outputs = Spec::<C>::from_json(outputs).ok();
+        let is_exact = from_outputs.is_some();
+        let held = from_outputs.unwrap_or_else(|| {
+            let mut held = declared.clone();
+            C::align(&mut held, declared, "");
+            held
+        });
+        let mut wanted = wanted.clone();
+        C::align(&mut wanted, &held, "");
+        let comparison = Comparison {
+            wanted: &wanted,
+            held: &held,
+            declared,
+            current_size: None,
+            unknowns,
+            ignored: &[],
+            adopting: false,
+        };
+        let replacing = comparison.changes().replacing().filter(|change| {
+            // An older engine sends no outputs, and inputs alone say nothing of defaults or other spellings.
+            let is_plain =
+                change.from.is_some() && change.to.is_some() && !C::LOCATION.iter().any(|path| change.is(path));
+            change.certain && !change.field.write_only && (is_exact || is_plain)
+        });
+        (replacing, held)
+    }
+}
+
+pub fn prevented(causes: &str) -> String {
+    format!(
+        "PREVENT forbids the replacement that a change of {causes} needs; \
+         undo that change, or set the policy to DELETE in a run of its own first"
+    )
+}
+
+pub(super) fn name_in_the_way(causes: &str) -> String {
+    format!(
+        "is fixed, and a change of {causes} needs a new group, which cannot share it. Remove or change name so \
+         that the successor is created first, or set replaceStrategy to DELETE_FIRST and accept the downtime"
+    )
+}

@@ -1,0 +1,164 @@
+//! The first half of Create, which the preview runs too: where the group goes, what it will be, and whether it can.
+
+use nodegroup_plugin::{Context, decode};
+
+use super::{
+    Inputs, Lifecycle,
+    check::{name_in_the_way, prevented},
+    kin::import_command,
+    memory::{Notes, Outgoing},
+};
+use crate::{
+    Cloud, DeletionPolicy, Error, ErrorKind, Faults, Group, Json, Path, ReplaceStrategy, Result, Run, Spec, Status,
+    Version,
+    model::{marker::Marker, sizes},
+};
+
+/// A group that is ready to be asked for.
+pub(super) struct Draft<C: Cloud> {
+    /// Located, prepared, and with all its sizes.
+    pub spec: Spec<C>,
+    /// Whether it takes over from another group.
+    pub is_successor: bool,
+}
+
+impl<C: Cloud> Lifecycle<C> {
+    /// `None` in a preview that cannot know the cluster yet.
+    pub(super) async fn draft(&self, run: &Run<'_>, inputs: &Inputs<C>) -> Result<Option<Draft<C>>> {
+        let context = run.context;
+        let notes = self.memory.recall(&context.urn);
+        let outgoing = notes.outgoing.as_ref();
+        let mut faults = Faults::new(&inputs.props.unknowns, context.preview);
+        if let Some(outgoing) = outgoing {
+            announce_replacement(context, &inputs.spec, outgoing, &notes, &mut faults);
+        }
+        if !faults.knows_all(C::LOCATION) || !faults.is_clean() {
+            return faults.finish(context).map(|()| None);
+        }
+
+        let spec = beside(&inputs.spec, outgoing)?;
+        let locate = || async {
+            let mut spec = spec.clone();
+            self.cloud.locate(&mut spec).await.map(|place| (spec, place))
+        };
+        let (mut spec, place) = match run.ask(locate).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                faults.refuse_for_now(C::LOCATION[0], error.message);
+                return faults.finish(context).map(|()| None);
+            }
+            other => other?,
+        };
+        if faults.knows("name") {
+            self.check_name_is_free(run, &spec, outgoing, &mut faults).await?;
+        }
+        let legacy = self.legacy(run, &spec, outgoing).await?;
+        let predecessor = legacy.as_ref().and_then(|legacy| legacy.spec.as_ref());
+        if let Some(held) = predecessor.and_then(|predecessor| predecessor.version.as_deref())
+            && outgoing.is_none_or(|outgoing| !outgoing.changes_version)
+        {
+            // The cloud upgraded the predecessor past the program's version, and its successor does not go back.
+            spec.version.take_if(|wanted| Version::is_later(held, wanted));
+        }
+
+        let prepare = || async {
+            let (mut spec, mut faults) = (spec.clone(), faults.clone());
+            self.cloud.prepare(&mut spec, predecessor, &mut faults).await.map(|()| (spec, faults))
+        };
+        let (mut spec, faults) = run.ask(prepare).await?;
+        let sizes_known = faults.knows_all(&sizes::ALL);
+        faults.finish(context)?;
+
+        let (mut sizes, spread) = (spec.sizes(), C::spread(&spec));
+        if let Some(legacy) = legacy.as_ref().filter(|_| sizes.autoscaling) {
+            let asked = if outgoing.is_some_and(|outgoing| outgoing.resizes) { sizes.size } else { 0 };
+            sizes.size = sizes.fit(spread.to_units(legacy.size).max(asked), spread);
+        }
+        let nodes = spread.to_nodes(sizes.size);
+        if let Some(legacy) = legacy.as_ref().filter(|legacy| sizes_known && nodes < legacy.size) {
+            context.warn(format!(
+                "the successor starts with {nodes} nodes, where the group it replaces has {}",
+                legacy.size
+            ));
+        }
+        if context.preview {
+            let size = if sizes_known {
+                format!(" with {nodes} node{}", if nodes == 1 { "" } else { "s" })
+            } else {
+                String::new()
+            };
+            context.info(format!("will be created{size} in {place}"));
+        }
+        sizes.write(&mut spec);
+        Ok(Some(Draft { spec, is_successor: legacy.is_some() || outgoing.is_some() }))
+    }
+
+    async fn check_name_is_free(
+        &self,
+        run: &Run<'_>,
+        spec: &Spec<C>,
+        outgoing: Option<&Outgoing>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        let Some(namesake) = self.namesake(run, spec).await? else { return Ok(()) };
+        let context = run.context;
+        let is_ours = Marker::of(&namesake.spec).is_some_and(|marker| marker.is_from(&context.urn));
+        match outgoing {
+            // It is deleted first, which a preview does not do.
+            Some(outgoing) if outgoing.id == namesake.id && context.preview => {}
+            // Under `--replace` nothing tells whether the engine will delete it first.
+            None if is_ours => faults.refuse_for_now("name", name_taken(context, &namesake).message),
+            _ => faults.refuse("name", name_taken(context, &namesake).message),
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn name_taken<C: Cloud>(context: &Context, namesake: &Group<C>) -> Error {
+    let command = import_command(context.name(), &namesake.id);
+    let name = namesake.spec.name();
+    Error::refused(format!(
+        "a group named {name} already exists, and is left as it is. To manage it, run `{command}`; to create \
+         another, change or remove name. If it is the one being replaced, set the deleteBeforeReplace option"
+    ))
+}
+
+/// A successor goes where its predecessor is, whatever the provider's default region or project has become.
+fn beside<C: Cloud>(spec: &Spec<C>, outgoing: Option<&Outgoing>) -> Result<Spec<C>> {
+    let Some(outgoing) = outgoing.filter(|outgoing| !outgoing.moves) else { return Ok(spec.clone()) };
+    let mut json = spec.to_json();
+    for path in C::LOCATION.iter().map(|path| Path::from(*path)) {
+        let value = path.get(&json).or(path.get(&outgoing.outputs)).cloned();
+        path.set(&mut json, value);
+    }
+    Spec::from_json(&json)
+}
+
+/// Says why the group is replaced, and repeats the refusals of Check for the causes that only Diff can see.
+fn announce_replacement<C: Cloud>(
+    context: &Context,
+    spec: &Spec<C>,
+    outgoing: &Outgoing,
+    notes: &Notes,
+    faults: &mut Faults,
+) {
+    let Outgoing { outputs, causes, .. } = outgoing;
+    if decode(&outputs["status"]) == Ok(Status::CreateFailed) {
+        return context.info("replaces the group, because its creation failed");
+    }
+    if causes.is_empty() {
+        return;
+    }
+    context.info(format!("replaces the group: {causes}"));
+    let keeps_name = outputs["name"] == spec.name() && !outgoing.moves;
+    let deletes_first = spec.replace_strategy == Some(ReplaceStrategy::DeleteFirst);
+    let is_prevented = |policy: &Json| decode(policy) == Ok(DeletionPolicy::Prevent);
+    if outgoing.certain
+        && (spec.deletion_policy == Some(DeletionPolicy::Prevent) || is_prevented(&outputs["deletionPolicy"]))
+    {
+        faults.refuse("deletionPolicy", prevented(causes));
+    } else if outgoing.certain && keeps_name && notes.has_fixed_name() && !deletes_first {
+        faults.refuse("name", name_in_the_way(causes));
+    } else if deletes_first || keeps_name && !notes.has_fixed_name() {
+        context.warn("the old group is deleted before its successor is created, so its capacity is missing meanwhile");
+    }
+}

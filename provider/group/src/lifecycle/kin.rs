@@ -1,0 +1,141 @@
+//! Predecessors and successors, found through this run's notes and through the marker label.
+
+use std::time::Duration;
+
+use futures::future::try_join_all;
+
+use super::{Lifecycle, memory::Outgoing, wait::gone};
+use crate::{
+    Changes, Cloud, Error, Fresh, Group, Result, Run, Spec, Status,
+    catalog::RESOURCE,
+    model::marker::Marker,
+    plan::{
+        held,
+        steps::{self, Plan},
+    },
+};
+
+/// How long a successor's own Delete may take to arrive, when a destroy removes both.
+const DESTROY_SKEW: Duration = Duration::from_secs(1);
+
+/// What a census keeps of a group.
+pub(super) struct Listed {
+    id: String,
+    name: String,
+    marker: Option<Marker>,
+}
+
+/// What a successor takes over.
+pub(super) struct Legacy<C: Cloud> {
+    /// The number of nodes to start with, before the successor's own bounds.
+    pub size: u32,
+    /// The group that serves, unless none ever came up.
+    pub spec: Option<Spec<C>>,
+}
+
+/// The command that brings a group into a stack.
+pub(super) fn import_command(name: &str, id: &str) -> String {
+    shlex::try_join(["pulumi", "import", RESOURCE, name, id]).unwrap_or_default()
+}
+
+impl<C: Cloud> Lifecycle<C> {
+    /// The groups of the cluster that passed `keep` when this run first looked, and that still exist.
+    async fn neighbours(&self, run: &Run<'_>, spec: &Spec<C>, keep: impl Fn(&Listed) -> bool) -> Result<Vec<Group<C>>> {
+        let listed =
+            |group: Group<C>| Listed { marker: Marker::of(&group.spec), name: group.spec.name().into(), id: group.id };
+        let list =
+            || async { Ok(self.cloud.list(spec, None, self.memory.recent()).await?.into_iter().map(listed).collect()) };
+        let census = run.ask(|| self.census.get(Self::location(&spec.to_json()), Fresh::ANY, list())).await?;
+        let ids = census.iter().filter(|listed| keep(listed)).map(|listed| &listed.id).collect::<Vec<_>>();
+        let groups = try_join_all(ids.into_iter().map(|id| self.current(run, id, None))).await?;
+        Ok(groups.into_iter().flatten().collect())
+    }
+
+    /// The group that has the name which `spec` asks for.
+    pub(super) async fn namesake(&self, run: &Run<'_>, spec: &Spec<C>) -> Result<Option<Group<C>>> {
+        Ok(self.neighbours(run, spec, |listed| listed.name == spec.name()).await?.pop())
+    }
+
+    /// What the groups before this one leave to it. A successor that failed may stand between it and the one that serves.
+    pub(super) async fn legacy(
+        &self,
+        run: &Run<'_>,
+        spec: &Spec<C>,
+        outgoing: Option<&Outgoing>,
+    ) -> Result<Option<Legacy<C>>> {
+        let context = run.context;
+        let is_relative = |listed: &Listed| {
+            listed.marker.as_ref().is_some_and(|marker| marker.is_from(&context.urn))
+                && outgoing.is_none_or(|outgoing| outgoing.id != listed.id)
+        };
+        let mut groups = self.neighbours(run, spec, is_relative).await?;
+        groups.retain(|group| group.status != Status::Deleting);
+        for group in groups.iter().filter(|group| group.spec.name != spec.name) {
+            context.warn(format!(
+                "this resource created the group {} earlier. If this run does not go on to delete it, it is left \
+                 over from a run that was killed, and `{}` brings it back into the stack",
+                group.spec.name(),
+                import_command(group.spec.name(), &group.id)
+            ));
+        }
+        if let Some(outgoing) = outgoing.filter(|outgoing| C::recognises(&outgoing.id)) {
+            let live = self.current(run, &outgoing.id, None).await?;
+            groups.extend(live.or_else(|| departed(outgoing)));
+        }
+        let size = groups.iter().map(|group| group.size).max();
+        let serving =
+            groups.into_iter().filter(|group| group.status != Status::CreateFailed).max_by_key(|group| group.size);
+        Ok(size.map(|size| Legacy { size, spec: serving.map(|group| group.spec) }))
+    }
+
+    /// The group that takes over from `old`, unless that is being deleted too.
+    pub(super) async fn successor(&self, run: &Run<'_>, old: &Group<C>) -> Result<Option<Group<C>>> {
+        let urn = &run.context.urn;
+        if let Some(id) = self.memory.recall(urn).current_id.filter(|id| *id != old.id && C::recognises(id)) {
+            let found = self.current(run, &id, None).await?;
+            return found.map(Some).ok_or_else(|| gone().during(format!("its successor {id}")));
+        }
+        let own = Marker::of(&old.spec);
+        let is_younger =
+            |listed: &Listed| listed.marker.as_ref().is_some_and(|m| m.is_from(urn)) && listed.marker > own;
+        let younger = self.neighbours(run, &old.spec, is_younger).await?;
+        let Some(youngest) = younger.into_iter().max_by_key(|group| Marker::of(&group.spec)) else { return Ok(None) };
+        run.pause(DESTROY_SKEW).await?;
+        if self.memory.is_deleting(&youngest.id) {
+            return Ok(None);
+        }
+        Ok(self.current(run, &youngest.id, None).await?.filter(|group| group.status != Status::Deleting))
+    }
+
+    /// Makes sure that the successor is ready, and has as many nodes as `size` if its bounds allow.
+    pub(super) async fn ready_successor(&self, run: &Run<'_>, successor: &mut Group<C>, size: u32) -> Result<()> {
+        let spec = successor.spec.clone();
+        if successor.status.is_passing() {
+            self.settle(run, successor, &spec).await?;
+        }
+        let (sizes, spread) = (held::held_sizes(successor, None), C::spread(&spec));
+        let needed = sizes.fit(spread.to_units(size), spread);
+        if successor.status == Status::Active && sizes.autoscaling && needed > sizes.size {
+            run.context.info(format!("grows its successor {} to {} nodes first", spec.name(), spread.to_nodes(needed)));
+            let changes = Changes(steps::resize::<C>(sizes.size, needed).into_iter().collect());
+            let mut wanted = spec.clone();
+            sizes.write(&mut wanted);
+            self.carry_out(run, successor, &mut Plan::new(&wanted, &changes), &wanted).await?;
+        }
+        match successor.status {
+            Status::Active => Ok(()),
+            _ => Err(Error::refused(format!(
+                "its successor {} is not ready, so both groups stay: {}. Mend or undo the change and run `pulumi up` again",
+                spec.name(),
+                successor.condition()
+            ))),
+        }
+    }
+}
+
+/// A predecessor that was deleted first, as it was last seen.
+fn departed<C: Cloud>(outgoing: &Outgoing) -> Option<Group<C>> {
+    let group = Group::new(outgoing.id.clone(), Spec::from_json(&outgoing.outputs).ok()?);
+    let status = nodegroup_plugin::decode(&outgoing.outputs["status"]).unwrap_or_default();
+    Some(Group { size: outgoing.size, status, ..group })
+}

@@ -1,0 +1,97 @@
+//! What earlier calls of this run saw, since the engine tells no call about the others.
+//!
+//! It is a hint: a resumed run, `--replace` and a provider upgrade all start without it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use crate::{Fresh, Json, Portable};
+
+/// How old a listing may be when it stands in for the read of one group.
+const RECENT: Duration = Duration::from_secs(10);
+
+/// What is known about one resource.
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    /// Its inputs in this run's program. Delete is sent only the old ones.
+    pub checked: Option<Portable>,
+    /// Whether it was read and not checked since, so that a Diff is the backward one of a refresh.
+    pub refreshing: bool,
+    /// Whether it was imported in this run.
+    pub imported: bool,
+    /// The group that the program's resource stands for.
+    pub current_id: Option<String>,
+    /// The group that a Create would replace.
+    pub outgoing: Option<Outgoing>,
+}
+
+impl Notes {
+    pub fn has_fixed_name(&self) -> bool {
+        self.checked.as_ref().is_some_and(|inputs| inputs.name.is_some())
+    }
+}
+
+/// A group that is being replaced.
+#[derive(Clone, Debug, Default)]
+pub struct Outgoing {
+    pub id: String,
+    /// Its outputs in state.
+    pub outputs: Json,
+    /// Its number of nodes when it was last seen.
+    pub size: u32,
+    /// The inputs that force the replacement, in words.
+    pub causes: String,
+    /// Whether a value that is known forces it.
+    pub certain: bool,
+    /// Whether the successor goes to another cluster.
+    pub moves: bool,
+    /// Whether the user changes `desiredSize` in the same run.
+    pub resizes: bool,
+    /// Whether the user changes `version` in the same run.
+    pub changes_version: bool,
+}
+
+#[derive(Default)]
+struct Contents {
+    notes: HashMap<String, Notes>,
+    deleting: HashSet<String>,
+    last_write: Fresh,
+}
+
+/// The notes of all resources, over all clouds.
+#[derive(Default)]
+pub struct Memory(Mutex<Contents>);
+
+impl Memory {
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn recall(&self, urn: &str) -> Notes {
+        self.contents().notes.get(urn).cloned().unwrap_or_default()
+    }
+
+    pub fn note(&self, urn: &str, edit: impl FnOnce(&mut Notes)) {
+        edit(self.contents().notes.entry(urn.into()).or_default());
+    }
+
+    pub fn note_deleting(&self, id: &str) {
+        self.contents().deleting.insert(id.into());
+    }
+
+    pub fn is_deleting(&self, id: &str) -> bool {
+        self.contents().deleting.contains(id)
+    }
+
+    pub fn note_write(&self) {
+        self.contents().last_write = Fresh::now();
+    }
+
+    /// Fresh enough for a read that no write is based on.
+    pub fn recent(&self) -> Fresh {
+        self.contents().last_write.max(Fresh::within(RECENT))
+    }
+}

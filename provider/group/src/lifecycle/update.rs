@@ -1,0 +1,143 @@
+//! Update: one call at a time, each planned from the group as it is now, and confirmed by reading back.
+
+use std::time::{Duration, Instant};
+
+use nodegroup_plugin::{ChangeRequest, Context, Failure, State};
+
+use super::{
+    Lifecycle, WRITE_LIMIT,
+    diff::Compared,
+    state::{self, Awaited, VOLATILE},
+    wait::{READ_LAG, gone},
+};
+use crate::{
+    Cloud, Error, Faults, Fresh, Group, Path, Result, Run, Spec, Status,
+    plan::{announce, steps::Plan},
+};
+
+/// What a roll may take for each node, on top of the usual limit.
+const ROLL_LIMIT_PER_NODE: Duration = Duration::from_secs(20 * 60);
+
+impl<C: Cloud> Lifecycle<C> {
+    pub(super) async fn update_group(&self, context: &Context, request: ChangeRequest) -> Result<State, Failure> {
+        let compared = self.compare(context, &request).await?;
+        let Compared { news, changes, held, .. } = &compared;
+        let doing = format!("updating {}", held.name());
+        let replacing = changes.replacing();
+        if !replacing.is_empty() && !context.preview {
+            return Err(Error::refused(format!(
+                "{doing}: only a replacement can change {}",
+                announce::names(&replacing)
+            ))
+            .into());
+        }
+        let run = self.run(context, WRITE_LIMIT);
+        let fresh = if context.preview { self.memory.recent() } else { Fresh::now() };
+        let found = run.ask(|| self.cloud.read(&request.stored.id, Some(&news.spec), fresh)).await;
+        let found = found.and_then(|found| found.filter(|group| group.status != Status::Deleting).ok_or_else(gone));
+        let mut live = found.map_err(|error| error.during(&doing))?;
+
+        let mut plan = Plan::new(&news.spec, changes);
+        self.vet(&run, &compared, &plan, &live).await?;
+        if context.preview {
+            return Ok(self.preview_update(&compared, &live));
+        }
+
+        let resumed = Awaited::of(&compared.outputs.json);
+        let was_healthy = live.status == Status::Active || live.status.is_passing();
+        let awaited = resumed.unwrap_or(if was_healthy { Awaited::Ready } else { Awaited::Rest });
+        if resumed.is_none() && changes.iter().all(|change| change.effect.call().is_none()) {
+            return Ok(self.state(&live, news));
+        }
+        let run = run.extended(if changes.rolls() || resumed.is_some() {
+            ROLL_LIMIT_PER_NODE * live.size
+        } else {
+            Duration::ZERO
+        });
+        let outcome = self.carry_out(&run, &mut live, &mut plan, &news.spec).await;
+        self.memory.note_write();
+        let error = match outcome {
+            Ok(()) if live.status == Status::Active => return Ok(self.state(&live, news)),
+            Ok(()) if awaited == Awaited::Rest => {
+                context.warn(format!("the change is made, and as before {}", live.condition()));
+                return Ok(self.state(&live, news));
+            }
+            Ok(()) => Error::refused(live.condition()),
+            Err(error) => {
+                self.last_look(&mut live, &news.spec).await;
+                error
+            }
+        };
+        let error = Error::new(
+            error.kind,
+            format!("{doing}: {error}. What was done is in the stack, and the next `pulumi up` goes on from there"),
+        );
+        let outputs = self.outputs(&live, Some(&plan.reached()?), &[&news.props, &compared.olds, &compared.outputs]);
+        Err(state::partial(error, &live.id, outputs, awaited))
+    }
+
+    /// Says what the update does, and makes the checks that need the cloud.
+    async fn vet(&self, run: &Run<'_>, compared: &Compared<C>, plan: &Plan<'_, C>, live: &Group<C>) -> Result<()> {
+        let update = plan.remaining(live)?;
+        announce::effects(run.context, &compared.changes);
+        announce::evictions(run.context, &update);
+        let vet = || async {
+            let mut faults = Faults::new(&compared.news.props.unknowns, run.context.preview);
+            self.cloud.vet(&update, &mut faults).await.map(|()| faults)
+        };
+        run.ask(vet).await?.finish(run.context)
+    }
+
+    /// Makes the plan's calls. `live` is as last seen afterwards, whatever the outcome.
+    pub(super) async fn carry_out(
+        &self,
+        run: &Run<'_>,
+        live: &mut Group<C>,
+        plan: &mut Plan<'_, C>,
+        wanted: &Spec<C>,
+    ) -> Result<()> {
+        if live.status.is_passing() {
+            self.settle(run, live, wanted).await?;
+        }
+        let mut backoff = run.backoff();
+        while let Some((call, step)) = plan.next(live)? {
+            run.pause(Duration::ZERO).await?;
+            match self.cloud.apply(call, &step).await {
+                Ok(operation) => {
+                    let verb = if step.changes.rolls() { "rolling the nodes for" } else { "changing" };
+                    let changes = step.changes;
+                    self.follow(run, &live.id, operation, &format!("{verb} {}", announce::names(&changes))).await?;
+                    plan.record(changes);
+                }
+                Err(error) => backoff.after_write(error).await?,
+            }
+            self.settle(run, live, wanted).await?;
+        }
+
+        let started = Instant::now();
+        while !plan.unconfirmed(live).is_empty() {
+            if started.elapsed() > READ_LAG {
+                let names = announce::names(&plan.unconfirmed(live));
+                return Err(Error::refused(format!(
+                    "{} accepted the change of {names} but does not show it",
+                    C::TITLE
+                )));
+            }
+            run.pause(started.elapsed()).await?;
+            self.settle(run, live, wanted).await?;
+        }
+        Ok(())
+    }
+
+    fn preview_update(&self, Compared { news, changes, .. }: &Compared<C>, live: &Group<C>) -> State {
+        let mut outputs = self.outputs(live, Some(&news.spec), &[&news.props]);
+        changes.apply_to(&mut outputs.json);
+        let mut open = Vec::new();
+        if changes.iter().any(|change| change.effect.call().is_some()) {
+            open.extend(VOLATILE.iter().chain(C::VOLATILE).map(|path| Path::from(*path)));
+        }
+        // The cloud reports a version in full.
+        open.extend(changes.under("version").map(|change| change.path.clone()));
+        State { id: live.id.clone(), outputs: state::preview(outputs, &news.props, open), inputs: None }
+    }
+}

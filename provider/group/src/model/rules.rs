@@ -1,0 +1,95 @@
+//! The rules for portable inputs that hold on every cloud.
+
+use std::collections::BTreeMap;
+
+use super::{marker, sizes};
+use crate::{Faults, Path, Portable, Taint, Version};
+
+const NAME_RULE: &str = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end";
+
+/// The kubelet will not start with any other label under Kubernetes' own domains.
+const OPEN_DOMAINS: [&str; 2] = ["node.kubernetes.io", "kubelet.kubernetes.io"];
+const KUBERNETES_DOMAINS: [&str; 2] = ["kubernetes.io", "k8s.io"];
+
+pub(crate) fn check(inputs: &Portable, faults: &mut Faults) {
+    sizes::check(inputs, faults);
+    check_labels(&inputs.labels, faults);
+    Taint::check_all(&inputs.taints, &"taints".into(), faults);
+    if let Some(version) = &inputs.version {
+        match Version::parse(version) {
+            None => faults.refuse("version", format!("{version:?} is not a Kubernetes version such as \"1.33\"")),
+            Some(parsed) if parsed.minor() < 10 => {
+                faults
+                    .refuse("version", format!("{version} is too old; if you meant \"{version}0\", put it in quotes"));
+            }
+            Some(_) => {}
+        }
+    }
+    if inputs.upgrade().max_unavailable.is_some()
+        && inputs.upgrade().max_unavailable_percentage.is_some()
+        && faults.knows("upgrade.maxUnavailable")
+    {
+        faults.refuse("upgrade.maxUnavailablePercentage", "cannot be set beside upgrade.maxUnavailable; keep one");
+    }
+}
+
+fn check_labels(labels: &BTreeMap<String, String>, faults: &mut Faults) {
+    for (key, value) in labels {
+        let path = Path::from("labels").key(key);
+        let domain = key.split_once('/').map_or("", |(domain, _)| domain);
+        let is_under =
+            |parent: &&str| domain.strip_suffix(parent).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
+        if let Some(reason) = key_fault(key) {
+            faults.refuse_key(&path, reason);
+        } else if KUBERNETES_DOMAINS.iter().any(is_under) && !OPEN_DOMAINS.iter().any(is_under) {
+            let reason = "a node may not give itself labels under kubernetes.io or k8s.io, which are reserved, \
+                and would fail to join; use node.kubernetes.io/ or a domain of your own";
+            faults.refuse_key(&path, reason);
+        } else if key.starts_with(marker::PREFIX) {
+            faults.refuse_key(&path, format!("the prefix {} is reserved for this provider; remove it", marker::PREFIX));
+        }
+        check_value(value, &path, faults);
+    }
+}
+
+impl Taint {
+    /// Checks a list of taints against Kubernetes' rules.
+    pub fn check_all(taints: &[Self], list: &Path, faults: &mut Faults) {
+        let mut values = BTreeMap::new();
+        for (index, taint) in taints.iter().enumerate() {
+            let path = list.index(index);
+            if let Some(reason) = key_fault(&taint.key) {
+                faults.refuse(path.key("key"), reason);
+            }
+            check_value(taint.value.as_deref().unwrap_or_default(), &path.key("value"), faults);
+            if faults.knows(&path) && *values.entry((&taint.key, taint.effect)).or_insert(&taint.value) != &taint.value
+            {
+                faults.refuse(path, "repeats the key and effect of an earlier taint with another value; keep one");
+            }
+        }
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    let is_edge = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= 63
+        && text.starts_with(is_edge)
+        && text.ends_with(is_edge)
+        && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
+}
+
+fn is_domain(text: &str) -> bool {
+    let is_part = |part: &str| is_name(part) && !part.contains(|c: char| c == '_' || c.is_ascii_uppercase());
+    text.len() <= 253 && text.split('.').all(is_part)
+}
+
+fn key_fault(key: &str) -> Option<String> {
+    let is_valid = key.split_once('/').map_or(is_name(key), |(domain, name)| is_domain(domain) && is_name(name));
+    (!is_valid).then(|| format!("the key must be {NAME_RULE}, after an optional lower-case domain and '/'"))
+}
+
+fn check_value(value: &str, path: &Path, faults: &mut Faults) {
+    if !value.is_empty() && !is_name(value) {
+        faults.refuse(path, format!("the value must be {NAME_RULE}"));
+    }
+}

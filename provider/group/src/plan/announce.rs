@@ -1,0 +1,48 @@
+//! Tells the user what changes will do to the nodes.
+
+use std::collections::BTreeSet;
+
+use nodegroup_plugin::Context;
+
+use super::table::Effect;
+use crate::{Change, Changes, Cloud, Step, TaintEffect, model::sizes};
+
+/// The inputs that change, each once, such as `labels, maxSize`.
+pub fn names<K: Copy>(changes: &Changes<K>) -> String {
+    let name = |change: &Change<K>| {
+        let path = if change.path.starts_with(&change.field.path) { &change.field.path } else { &change.path };
+        match (&change.reason, change.certain) {
+            (Some(reason), _) => format!("{path} ({reason})"),
+            (None, false) => format!("{path} (if its value, not known yet, differs)"),
+            (None, true) => path.to_string(),
+        }
+    };
+    changes.iter().map(name).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(", ")
+}
+
+/// Says which changes of an update are live and which roll the nodes.
+pub fn effects<K: Copy>(context: &Context, changes: &Changes<K>) {
+    let say = |title: &str, changes: Changes<K>| {
+        if !changes.is_empty() {
+            context.info(format!("{title}: {}", names(&changes)));
+        }
+    };
+    say("changes only the provider's own settings", changes.filter(|change| matches!(change.effect, Effect::Setting)));
+    say("changes live, keeping the nodes", changes.filter(|change| matches!(change.effect, Effect::Live(_))));
+    say("rolls the nodes", changes.filter(|change| matches!(change.effect, Effect::Roll(_))));
+}
+
+/// Warns where a live change takes pods off their nodes.
+pub fn evictions<C: Cloud>(context: &Context, update: &Step<'_, C>) {
+    let (from, to) = (update.live.size, C::spread(&update.target).to_nodes(update.target.sizes().size));
+    if update.changes.has(sizes::DESIRED) && to < from {
+        context.warn(format!(
+            "shrinks the group from {from} to {to} nodes; {} chooses which nodes go, and evicts their pods",
+            C::TITLE
+        ));
+    }
+    let added = update.target.taints.iter().filter(|taint| !update.live.spec.taints.contains(taint));
+    for taint in added.filter(|taint| taint.effect == TaintEffect::NoExecute) {
+        context.warn(format!("the NoExecute taint {} evicts at once every pod that does not tolerate it", taint.key));
+    }
+}

@@ -1,0 +1,129 @@
+//! Compares a program with what state says its group holds.
+
+use std::collections::BTreeSet;
+
+use super::table::{Absent, Effect};
+use crate::{Change, Changes, Cloud, Json, Path, PathSet, Spec, Version, model::sizes};
+
+/// The three sides of a diff.
+pub struct Comparison<'a, C: Cloud> {
+    /// The new inputs, aligned with `held`.
+    pub wanted: &'a Spec<C>,
+    /// The inputs as they stood in the cloud when it was last read.
+    pub held: &'a Spec<C>,
+    /// The inputs of the last run.
+    pub declared: &'a Spec<C>,
+    /// The number of nodes when it was last read.
+    pub current_size: Option<u32>,
+    pub unknowns: &'a PathSet,
+    pub ignored: &'a [Path],
+    /// Whether the group was imported a moment ago, so that what the cloud cannot tell is taken from the program.
+    pub adopting: bool,
+}
+
+/// The values of the three sides at one path.
+#[derive(Clone, Copy)]
+struct Sides<'a> {
+    wanted: Option<&'a Json>,
+    held: Option<&'a Json>,
+    declared: Option<&'a Json>,
+}
+
+impl<C: Cloud> Comparison<'_, C> {
+    pub fn changes(&self) -> Changes<C::Call> {
+        let (mut wanted, mut declared) = (self.wanted.clone(), self.declared.clone());
+        for spec in [&mut wanted, &mut declared] {
+            spec.sizes().write(spec);
+        }
+        // An import leaves the name out, and a prefix matters only as far as the name goes.
+        if wanted.name_prefix.as_ref().is_some_and(|prefix| self.held.name().starts_with(prefix)) {
+            wanted.name_prefix = None;
+        }
+        if self.is_overtaken() {
+            wanted.version = None;
+        }
+        let (wanted, held, declared) = (wanted.to_json(), self.held.to_json(), declared.to_json());
+
+        let mut changes = Vec::new();
+        let sides = Sides { wanted: Some(&wanted), held: Some(&held), declared: Some(&declared) };
+        self.walk(&Path::default(), sides, &mut changes);
+        changes.retain(|change| !change.is(sizes::DESIRED));
+        changes.extend(self.resize());
+        if sizes::ALL.iter().any(|path| self.unknowns.touches(&(*path).into())) {
+            changes.retain(|change| !sizes::ALL.iter().any(|path| change.is(path)));
+        }
+        changes.extend(self.unknown_changes(&held));
+        changes.retain(|change| !self.ignored.iter().any(|pattern| change.path.matches(pattern)));
+        Changes(changes)
+    }
+
+    /// Whether the cloud has upgraded the group past the program's version, rather than the user lowering it.
+    pub fn is_overtaken(&self) -> bool {
+        let Some((wanted, held)) = self.wanted.version.as_ref().zip(self.held.version.as_ref()) else { return false };
+        let was_lowered = self.declared.version.as_ref().is_some_and(|declared| Version::is_later(declared, wanted));
+        Version::is_later(held, wanted) && !was_lowered
+    }
+
+    fn walk(&self, path: &Path, sides: Sides<'_>, changes: &mut Vec<Change<C::Call>>) {
+        if self.unknowns.contains(path) {
+            return;
+        }
+        let objects = [sides.wanted, sides.held, sides.declared].map(|side| side.and_then(Json::as_object));
+        if objects.iter().any(Option::is_some) {
+            for key in objects.iter().flatten().flat_map(|object| object.keys()).collect::<BTreeSet<_>>() {
+                let [wanted, held, declared] = objects.map(|object| object.and_then(|object| object.get(key)));
+                self.walk(&path.key(key), Sides { wanted, held, declared }, changes);
+            }
+        } else if !self.unknowns.touches(path) {
+            changes.extend(self.compare_leaf(path, sides));
+        }
+    }
+
+    fn compare_leaf(&self, path: &Path, Sides { wanted, held, declared }: Sides<'_>) -> Option<Change<C::Call>> {
+        let field = C::table().field(path).filter(|field| field.effect != Effect::Refused)?;
+        let differs = |other| !field.satisfied(path, wanted, other);
+        let changed = match (&field.absent, wanted) {
+            (Absent::Stays, None) => false,
+            _ if field.write_only => !self.adopting && differs(declared) && differs(held),
+            // What nobody declared and no call can change is the server's own, and no reason for a new group.
+            (_, None) if field.effect == Effect::Replace && declared.is_none() => false,
+            (Absent::Server, None) => declared.is_some() && held.is_some(),
+            // A part of a list item that is no longer declared goes back to the server.
+            (Absent::Server, Some(_)) => {
+                differs(held) || declared.is_some() && !differs(declared) && declared != wanted && held != wanted
+            }
+            _ => differs(held),
+        };
+        changed.then(|| Change::new(field, path.clone(), if field.write_only { declared } else { held }, wanted))
+    }
+
+    /// Under an autoscaler only the user's own change of `desiredSize` counts; without one, any difference does.
+    fn resize(&self) -> Option<Change<C::Call>> {
+        let sizes = self.wanted.sizes();
+        let spread = C::spread(self.held);
+        let (from, changed) = if sizes.autoscaling {
+            let differs = |other: &Spec<C>| other.desired_size != self.wanted.desired_size;
+            (self.held.desired_size, !self.adopting && differs(self.declared) && differs(self.held))
+        } else {
+            let size = self.current_size.map(|nodes| C::spread(self.wanted).to_units(nodes)).or(self.held.desired_size);
+            let was_scaling = self.declared.sizes().autoscaling && !self.adopting;
+            (size, size != Some(sizes.size) || was_scaling || spread.zones != C::spread(self.wanted).zones)
+        };
+        let path = Path::from(sizes::DESIRED);
+        let field = C::table().field(&path)?;
+        let change = Change::new(field, path, from.map(Json::from).as_ref(), Some(&sizes.size.into()));
+        let is_let_go = sizes.autoscaling && self.wanted.desired_size.is_none();
+        changed.then(|| if is_let_go { Change { effect: Effect::Setting, to: None, ..change } } else { change })
+    }
+
+    /// An unknown value counts as changed, with the strongest effect that anything in it could have.
+    fn unknown_changes(&self, held: &Json) -> Vec<Change<C::Call>> {
+        let paths = self.unknowns.iter().map(Path::outside_lists).collect::<BTreeSet<_>>();
+        let change = |path: Path| {
+            let inner = C::table().fields().filter(|field| field.path.starts_with(&path));
+            let field = inner.chain(C::table().field(&path)).max_by_key(|field| field.effect)?;
+            Some(Change { certain: false, to: None, ..Change::new(field, path.clone(), path.get(held), None) })
+        };
+        paths.into_iter().filter_map(change).filter(|change| change.effect != Effect::Refused).collect()
+    }
+}

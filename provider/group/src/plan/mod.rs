@@ -1,0 +1,8 @@
+//! From inputs and state to changes and calls, without any I/O.
+
+pub mod announce;
+pub mod changes;
+pub mod comparison;
+pub mod held;
+pub mod steps;
+pub mod table;

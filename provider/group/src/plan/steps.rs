@@ -1,0 +1,84 @@
+//! Turns changes into calls. The next call is always planned from the group as it is now.
+
+use super::held;
+use crate::{Change, Changes, Cloud, Group, Json, Path, Result, Spec, Step, model::sizes};
+
+/// An update under way.
+pub struct Plan<'a, C: Cloud> {
+    wanted: &'a Spec<C>,
+    pending: Changes<C::Call>,
+    made: Changes<C::Call>,
+    /// Whether a bound moves, and the size has not been sent yet.
+    must_fit: bool,
+}
+
+impl<'a, C: Cloud> Plan<'a, C> {
+    pub fn new(wanted: &'a Spec<C>, changes: &Changes<C::Call>) -> Self {
+        let pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
+        let must_fit = sizes::BOUNDS.iter().any(|bound| pending.has(bound)) || pending.has("autoscaling");
+        Self { wanted, pending, made: Changes(Vec::new()), must_fit }
+    }
+
+    /// All that is left to do to `live`.
+    pub fn remaining<'s>(&'s self, live: &'s Group<C>) -> Result<Step<'s, C>> {
+        let now = self.observe(live);
+        let mut changes = self.pending.filter(|change| !change.is_made(&now));
+
+        let mut target = live.spec.clone();
+        held::held_sizes(live, Some(self.wanted)).write(&mut target);
+        let mut json = target.to_json();
+        held::echo::<C>(&self.wanted.to_json(), &mut json);
+        self.pending.apply_to(&mut json);
+        let mut target = Spec::<C>::from_json(&json)?;
+
+        let (size, bounds) = (live.size_in_units(), target.sizes());
+        if self.must_fit && !self.pending.has(sizes::DESIRED) && !(bounds.min..=bounds.max).contains(&size) {
+            let nearest = bounds.fit(size, C::spread(&target));
+            target.desired_size = Some(nearest);
+            changes.0.extend(resize::<C>(size, nearest));
+        }
+        Ok(Step { live, target, wanted: self.wanted, changes })
+    }
+
+    /// The call to make next, if any.
+    pub fn next<'s>(&'s self, live: &'s Group<C>) -> Result<Option<(C::Call, Step<'s, C>)>> {
+        let step = self.remaining(live)?;
+        let call = step.changes.iter().filter_map(|change| change.effect.call()).min();
+        Ok(call.map(|call| (call, Step { changes: step.changes.filter(|c| c.effect.call() == Some(call)), ..step })))
+    }
+
+    /// Records that a call has succeeded.
+    pub fn record(&mut self, changes: Changes<C::Call>) {
+        let paths = changes.iter().map(|change| &change.path).collect::<std::collections::HashSet<_>>();
+        self.pending.0.retain(|change| !paths.contains(&change.path));
+        self.must_fit &= !changes.has(sizes::DESIRED);
+        self.made.0.extend(changes.0);
+    }
+
+    /// The changes that were sent, and that `live` does not show.
+    pub fn unconfirmed(&self, live: &Group<C>) -> Changes<C::Call> {
+        let now = self.observe(live);
+        // An autoscaler may move the size again at once.
+        let is_ours = |change: &Change<C::Call>| !(change.is(sizes::DESIRED) && self.wanted.sizes().autoscaling);
+        self.made.filter(|change| change.is_visible() && is_ours(change) && !change.is_made(&now))
+    }
+
+    /// The inputs as far as the cloud has taken them, for the state of an update that stops half way.
+    pub fn reached(&self) -> Result<Spec<C>> {
+        let mut json = self.wanted.to_json();
+        self.pending.iter().for_each(|change| change.path.set(&mut json, change.from.clone()));
+        Spec::from_json(&json)
+    }
+
+    fn observe(&self, live: &Group<C>) -> Json {
+        let mut json = held::inputs(live, Some(self.wanted));
+        json[sizes::DESIRED] = live.size_in_units().into();
+        json
+    }
+}
+
+/// The change that takes a group from one size to another.
+pub fn resize<C: Cloud>(from: u32, to: u32) -> Option<Change<C::Call>> {
+    let path = Path::from(sizes::DESIRED);
+    C::table().field(&path).map(|field| Change::new(field, path, Some(&from.into()), Some(&to.into())))
+}

@@ -1,0 +1,119 @@
+//! Sends each call to its cloud: by the block among the inputs, or by the shape of the id.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use nodegroup_plugin::{
+    ChangeRequest, CheckRequest, Checked, Context, Diff, DiffEntry, Failure, Fault, Props, Resource, State, Stored,
+    Value, decode,
+};
+
+use crate::{
+    DeletionPolicy, Faults, Path, Portable, ReplaceStrategy,
+    catalog::{Entry, Shapes},
+    model::rules,
+};
+
+type Route = (Entry, Box<dyn Resource>);
+
+pub struct Router {
+    pub clouds: Vec<Route>,
+    pub shapes: Arc<Shapes>,
+}
+
+impl Router {
+    fn by_block(&self, inputs: &Value) -> Result<&Route, String> {
+        let is_given = |value: &Value| !matches!(value, Value::String(text) if text.trim().is_empty());
+        let given = self.clouds.iter().filter(|(entry, _)| inputs.field(entry.key).is_some_and(is_given));
+        // A block that is unknown in a preview may turn out to be absent.
+        let (unknown, known): (Vec<_>, Vec<_>) =
+            given.partition(|(entry, _)| inputs.field(entry.key) == Some(&Value::Unknown));
+        let keys = |routes: &[&Route]| routes.iter().map(|(entry, _)| entry.key).collect::<Vec<_>>().join(", ");
+        match (known.as_slice(), unknown.as_slice()) {
+            ([route], _) | ([], [route, ..]) => Ok(route),
+            ([], []) => Err(format!(
+                "no cloud is chosen; add exactly one of the blocks {}",
+                keys(&self.clouds.iter().collect::<Vec<_>>())
+            )),
+            (routes, _) => Err(format!("{}: a group is on one cloud; keep exactly one of these blocks", keys(routes))),
+        }
+    }
+
+    fn by_id(&self, stored: &mut Stored) -> Result<&Route, String> {
+        stored.id = stored.id.trim().trim_end_matches('/').into();
+        self.clouds.iter().find(|(entry, _)| (entry.recognises)(&stored.id)).ok_or_else(|| {
+            let forms =
+                self.clouds.iter().map(|(entry, _)| format!("\n  {}: {}", entry.title, entry.id_forms.join(" or ")));
+            let id = stored.id.chars().take(300).collect::<String>();
+            format!("{id:?} is not the id of a node group. The forms are:{}", forms.collect::<String>())
+        })
+    }
+
+    /// The faults that can be found without knowing the cloud.
+    fn portable_faults(&self, context: &Context, inputs: Value) -> Vec<Fault> {
+        let mut conformed = self.shapes.inputs.conform(inputs);
+        let props = Props::split(conformed.value, Some(&self.shapes.inputs));
+        let mut faults = Faults::new(&props.unknowns, false);
+        rules::check(&decode(&props.json).unwrap_or_default(), &mut faults);
+        conformed.faults.extend(faults.report(context));
+        conformed.faults
+    }
+}
+
+fn portable(inputs: &Value) -> Portable {
+    decode(&Props::split(inputs.clone(), None).json).unwrap_or_default()
+}
+
+#[async_trait]
+impl Resource for Router {
+    async fn check(&self, context: &Context, request: CheckRequest) -> Checked {
+        let (new, cloud) = match self.by_block(&request.news) {
+            Ok(route) => route,
+            Err(reason) => {
+                let mut faults = self.portable_faults(context, request.news.clone());
+                faults.push(Fault { path: Path::default(), reason });
+                return Checked { inputs: request.news, faults };
+            }
+        };
+        let moves = self.by_block(&request.olds).is_ok_and(|(old, _)| old.key != new.key);
+        let policies = [&request.olds, &request.news].map(|inputs| portable(inputs).deletion_policy);
+        let mut checked = cloud.check(context, request).await;
+        if moves && policies.contains(&Some(DeletionPolicy::Prevent)) {
+            checked.faults.push(Fault { path: "deletionPolicy".into(), reason: crate::lifecycle::prevented("cloud") });
+        }
+        checked
+    }
+
+    async fn diff(&self, context: &Context, mut request: ChangeRequest) -> Result<Diff, Failure> {
+        let ((old, cloud), (new, _)) = (self.by_id(&mut request.stored)?, self.by_block(&request.news)?);
+        if old.key == new.key {
+            return cloud.diff(context, request).await;
+        }
+        context.info(format!("replaces the group: it moves from {} to {}", old.title, new.title));
+        let entry = |key: &str, has_value: bool| DiffEntry {
+            path: key.into(),
+            had_value: !has_value,
+            has_value,
+            replaces: true,
+            from_inputs: true,
+        };
+        let delete_first = portable(&request.news).replace_strategy == Some(ReplaceStrategy::DeleteFirst);
+        Ok(Diff { entries: vec![entry(old.key, false), entry(new.key, true)], delete_first })
+    }
+
+    async fn create(&self, context: &Context, inputs: Value) -> Result<State, Failure> {
+        self.by_block(&inputs)?.1.create(context, inputs).await
+    }
+
+    async fn read(&self, context: &Context, mut stored: Stored) -> Result<Option<State>, Failure> {
+        self.by_id(&mut stored)?.1.read(context, stored).await
+    }
+
+    async fn update(&self, context: &Context, mut request: ChangeRequest) -> Result<State, Failure> {
+        self.by_id(&mut request.stored)?.1.update(context, request).await
+    }
+
+    async fn delete(&self, context: &Context, mut stored: Stored) -> Result<(), Failure> {
+        self.by_id(&mut stored)?.1.delete(context, stored).await
+    }
+}
