@@ -1,0 +1,81 @@
+//! The `nodegroup` package: the portable resource, on each cloud that it is built with.
+
+use std::sync::Arc;
+
+use nodegroup_group::Catalog;
+use nodegroup_plugin::{Json, ObjectShape, Package, Resource, Shape, schema::Types};
+use serde_json::json;
+
+const NAME: &str = "nodegroup";
+
+/// The package as the engine sees it.
+pub struct NodeGroups(pub Catalog);
+
+impl Default for NodeGroups {
+    fn default() -> Self {
+        Self(Catalog::default().with::<nodegroup_eks::Eks>())
+    }
+}
+
+impl NodeGroups {
+    fn resource_description(&self) -> String {
+        let commands = self.0.id_forms().map(|(cloud, forms)| {
+            let commands = forms.iter().map(|form| format!("pulumi import {} workers '{form}'\n", Self::RESOURCE));
+            format!("# {cloud}\n{}", commands.collect::<String>())
+        });
+        format!("{}\n```sh\n{}```\n", include_str!("resource.md"), commands.collect::<String>())
+    }
+}
+
+fn object(shape: &Shape) -> ObjectShape {
+    ObjectShape {
+        properties: shape.properties().map(|(key, property)| (key.clone(), property.clone())).collect(),
+        ..Default::default()
+    }
+}
+
+impl Package for NodeGroups {
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    const RESOURCE: &str = Catalog::RESOURCE;
+
+    fn schema(&self) -> String {
+        let mut types = Types::new(NAME);
+        let (inputs, outputs) = (object(self.0.inputs()), object(self.0.outputs()));
+        let (settings, state) = (types.properties(&object(self.0.settings())), types.properties(&outputs));
+        let resource = json!({
+            "description": self.resource_description(),
+            "inputProperties": types.properties(&inputs),
+            "properties": state,
+            "required": Types::required(&outputs),
+            "stateInputs": {"type": "object", "description": "What is known of a node group that is looked up.", "properties": state},
+        });
+        let schema = json!({
+            "name": NAME,
+            "version": Self::VERSION,
+            "displayName": "NodeGroup",
+            "description": env!("CARGO_PKG_DESCRIPTION"),
+            "license": env!("CARGO_PKG_LICENSE"),
+            "keywords": ["pulumi", "kubernetes", "category/cloud", "kind/native"],
+            "config": {"variables": settings},
+            "provider": {
+                "description": "Settings for each cloud. With none, the variables and files of each vendor's own tools are used.",
+                "inputProperties": settings,
+            },
+            "resources": {Self::RESOURCE: resource},
+            "types": types.into_json(),
+            "language": {
+                "nodejs": {"packageName": "pulumi-nodegroup", "respectSchemaVersion": true},
+                "python": {"packageName": "pulumi_nodegroup", "respectSchemaVersion": true, "pyproject": {"enabled": true}},
+            },
+        });
+        format!("{schema:#}\n")
+    }
+
+    fn settings(&self) -> &Shape {
+        self.0.settings()
+    }
+
+    fn configure(&self, settings: &Json) -> Result<Arc<dyn Resource>, String> {
+        self.0.resource(settings)
+    }
+}

@@ -1,0 +1,158 @@
+//! Credentials and configuration from `aws-config`, which makes its own requests over our transport.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use aws_config::{
+    SdkConfig, profile::ProfileFileCredentialsProvider, provider_config::ProviderConfig, sts::AssumeRoleProvider,
+};
+use aws_credential_types::{
+    Credentials,
+    provider::{ProvideCredentials, SharedCredentialsProvider, error::CredentialsError},
+};
+use aws_smithy_runtime_api::client::{
+    http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn},
+    orchestrator::{HttpRequest, HttpResponse},
+    result::ConnectorError,
+};
+use aws_smithy_types::body::SdkBody;
+use nodegroup_group::{Error, ErrorKind, Fresh, Result, Shared};
+use nodegroup_http::{Http, Request, Trust, Url, env};
+
+use super::{AwsSettings, Region};
+
+/// Credentials this close to their end are fetched again.
+const EXPIRY_MARGIN: Duration = Duration::from_secs(120);
+
+pub struct Session {
+    pub http: Arc<Http>,
+    pub config: SdkConfig,
+    provider: SharedCredentialsProvider,
+    cached: Shared<(), Credentials>,
+}
+
+pub async fn default_region(settings: &AwsSettings) -> Result<Region> {
+    if let Some(region) = &settings.region {
+        return Region::parse(region);
+    }
+    let config = configure(settings, None, Arc::new(transport()?)).await;
+    let missing = "no AWS region is set: give the cluster as an ARN, or set eks.region or AWS_REGION";
+    Region::parse(config.region().ok_or_else(|| Error::refused(missing))?.as_ref())
+}
+
+fn transport() -> Result<Http> {
+    Http::new(&Trust { ca_bundle: env(&["AWS_CA_BUNDLE"]).map(Into::into), anyone: false })
+}
+
+async fn configure(settings: &AwsSettings, region: Option<&Region>, http: Arc<Http>) -> SdkConfig {
+    let client = http_client_fn(move |timeouts, _| {
+        let limit = timeouts.connect_timeout().zip(timeouts.read_timeout()).map(|(connect, read)| connect + read);
+        SharedHttpConnector::new(Connector { http: http.clone(), limit: limit.unwrap_or(Duration::MAX) })
+    });
+    let region = region.map(|region| aws_config::Region::new(region.to_string()));
+    let mut loader = aws_config::from_env().http_client(client.clone());
+    if let Some(region) = &region {
+        loader = loader.region(region.clone());
+    }
+    if let Some(endpoint) = &settings.endpoint {
+        loader = loader.endpoint_url(endpoint.trim_end_matches('/'));
+    }
+    if let Some(profile) = &settings.profile {
+        // The default chain would put keys in the environment first.
+        let config = ProviderConfig::without_region().with_http_client(client).with_region(region);
+        let provider = ProfileFileCredentialsProvider::builder().configure(&config).profile_name(profile).build();
+        loader = loader.profile_name(profile).credentials_provider(provider);
+    }
+    if let Some((key, secret)) = settings.access_key.as_ref().zip(settings.secret_key.as_ref()) {
+        let token = settings.token.as_ref().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+        loader = loader.credentials_provider(Credentials::new(key.trim(), secret.trim(), token, None, "settings"));
+    }
+    loader.load().await
+}
+
+impl Session {
+    /// `region` is where STS is asked for credentials, if it must be.
+    pub async fn open(settings: &AwsSettings, region: &Region) -> Result<Self> {
+        if settings.access_key.is_some() != settings.secret_key.is_some()
+            || settings.token.is_some() && settings.access_key.is_none()
+        {
+            return Err(Error::refused(
+                "the provider settings aws.accessKey and aws.secretKey go together, and aws.token needs both",
+            ));
+        }
+        let http = Arc::new(transport()?);
+        let config = configure(settings, Some(region), http.clone()).await;
+        let provider = match &settings.assume_role {
+            None => config.credentials_provider().ok_or_else(|| Error::refused("no AWS credentials"))?,
+            Some(role) => {
+                let name = role.session_name.as_deref().unwrap_or("pulumi-nodegroup");
+                let mut builder = AssumeRoleProvider::builder(&role.role_arn).session_name(name).configure(&config);
+                if let Some(external_id) = &role.external_id {
+                    builder = builder.external_id(external_id);
+                }
+                SharedCredentialsProvider::new(builder.build().await)
+            }
+        };
+        Ok(Self { http, config, provider, cached: Shared::default() })
+    }
+
+    pub async fn credentials(&self) -> Result<Credentials> {
+        let cached = self.fetch(Fresh::ANY).await?;
+        match cached.expiry().is_some_and(|expiry| expiry < SystemTime::now() + EXPIRY_MARGIN) {
+            true => self.fetch(Fresh::within(Duration::from_secs(10))).await,
+            false => Ok(cached),
+        }
+    }
+
+    /// Fetches credentials again, and says whether that went well.
+    pub async fn renew(&self) -> bool {
+        self.fetch(Fresh::now()).await.is_ok()
+    }
+
+    async fn fetch(&self, fresh: Fresh) -> Result<Credentials> {
+        let provide = async { self.provider.provide_credentials().await.map_err(explain) };
+        Ok(self.cached.get((), fresh, provide).await?.as_ref().clone())
+    }
+}
+
+fn explain(error: CredentialsError) -> Error {
+    match error {
+        CredentialsError::CredentialsNotLoaded(_) => Error::refused(
+            "no AWS credentials found: set AWS_PROFILE, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
+             a web identity, or the provider's aws settings",
+        ),
+        CredentialsError::ProviderTimedOut(_) => Error::new(ErrorKind::Unanswered, "getting AWS credentials timed out"),
+        error => Error::refused(Error::causes(&error)).during("getting AWS credentials"),
+    }
+}
+
+#[derive(Debug)]
+struct Connector {
+    http: Arc<Http>,
+    /// Short for the instance metadata service, which most machines do not have.
+    limit: Duration,
+}
+
+impl HttpConnector for Connector {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let (http, limit) = (self.http.clone(), self.limit);
+        HttpConnectorFuture::new(async move {
+            let answered = tokio::time::timeout(limit, exchange(&http, request)).await;
+            answered.map_err(|elapsed| ConnectorError::timeout(elapsed.into()))?.map_err(ConnectorError::io)
+        })
+    }
+}
+
+async fn exchange(http: &Http, request: HttpRequest) -> Result<HttpResponse, Box<dyn std::error::Error + Send + Sync>> {
+    let (parts, body) = request.try_into_http1x()?.into_parts();
+    let mut request = Request::new(parts.method, Url::parse(&parts.uri.to_string())?);
+    request.headers = parts.headers;
+    request.body = body.bytes().unwrap_or_default().to_vec().into();
+    let reply = http.exchange(&request).await?;
+    let mut response = http::Response::new(SdkBody::from(reply.body));
+    *response.status_mut() = reply.status;
+    *response.headers_mut() = reply.headers;
+    Ok(response.try_into()?)
+}

@@ -1,0 +1,193 @@
+//! Calling AWS: signed requests to the four services that node groups need.
+
+mod credentials;
+mod errors;
+mod region;
+mod settings;
+
+use std::{sync::Arc, time::SystemTime};
+
+use aws_sigv4::{
+    http_request::{SignableBody, SignableRequest, SigningSettings, sign},
+    sign::v4,
+};
+use aws_types::service_config::ServiceConfigKey;
+use nodegroup_group::{Error, Fresh, Json, Result, Shared};
+use nodegroup_http::{Endpoint, Method, Reply, Request, Service, secret_header};
+use serde::{Deserialize, de::DeserializeOwned};
+use tokio::sync::OnceCell;
+
+use self::credentials::Session;
+pub use self::{region::Region, settings::AwsSettings};
+
+/// One of AWS's services.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    Eks,
+    Ec2,
+    Iam,
+    Sts,
+}
+
+impl Api {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Eks => "eks",
+            Self::Ec2 => "ec2",
+            Self::Iam => "iam",
+            Self::Sts => "sts",
+        }
+    }
+
+    fn version(self) -> &'static str {
+        match self {
+            Self::Eks => "2017-11-01",
+            Self::Ec2 => "2016-11-15",
+            Self::Iam => "2010-05-08",
+            Self::Sts => "2011-06-15",
+        }
+    }
+}
+
+/// The provider's way into AWS.
+pub struct Aws {
+    settings: AwsSettings,
+    session: OnceCell<Session>,
+    default_region: OnceCell<Region>,
+    account: Shared<(), String>,
+}
+
+impl Aws {
+    pub fn new(settings: AwsSettings) -> Self {
+        Self { settings, session: OnceCell::new(), default_region: OnceCell::new(), account: Shared::default() }
+    }
+
+    /// The region of a group whose inputs name none.
+    pub async fn default_region(&self) -> Result<Region> {
+        self.default_region.get_or_try_init(|| credentials::default_region(&self.settings)).await.cloned()
+    }
+
+    /// The account that the credentials belong to.
+    pub async fn account(&self, region: &Region) -> Result<Arc<String>> {
+        #[derive(Deserialize)]
+        struct Answer {
+            #[serde(rename = "GetCallerIdentityResult")]
+            result: Identity,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Identity {
+            account: String,
+        }
+        let ask = async { Ok(self.query::<Answer>(Api::Sts, region, "GetCallerIdentity", &[]).await?.result.account) };
+        self.account.get((), Fresh::ANY, ask).await
+    }
+
+    /// Calls EKS. Every write that we send has a token or sets a value, so each may be repeated.
+    pub async fn eks<T: DeserializeOwned>(
+        &self,
+        region: &Region,
+        method: Method,
+        path: &[&str],
+        query: &[(&str, &str)],
+        body: Option<Json>,
+    ) -> Result<T> {
+        let signer = self.signer(Api::Eks, region).await?;
+        let request = Request::new(method, self.endpoint(&signer)?.url(path, query)?).repeatable();
+        let request = match &body {
+            Some(body) => request.json(body),
+            None => request,
+        };
+        // The tag calls may answer with no body at all.
+        let decode = |reply: &Reply| match reply.body.is_empty() {
+            true => Reply { body: "{}".into(), ..reply.clone() }.json(),
+            false => reply.json(),
+        };
+        signer.session.http.call(&signer, request, decode).await
+    }
+
+    /// Calls EC2, IAM or STS, which take a form and answer in XML.
+    pub async fn query<T: DeserializeOwned>(
+        &self,
+        api: Api,
+        region: &Region,
+        action: &str,
+        fields: &[(&str, &str)],
+    ) -> Result<T> {
+        let signer = self.signer(api, region).await?;
+        let form = [&[("Action", action), ("Version", api.version())], fields].concat();
+        let request = Request::new(Method::POST, self.endpoint(&signer)?.url(&[], &[])?).form(&form).repeatable();
+        let decode = |reply: &Reply| {
+            let text = String::from_utf8_lossy(&reply.body);
+            let answer = text.contains(&format!("<{action}Response")).then(|| quick_xml::de::from_str(&text).ok());
+            answer.flatten().ok_or_else(|| reply.unreadable("XML"))
+        };
+        signer
+            .session
+            .http
+            .call(&signer, request, decode)
+            .await
+            .map_err(|error| error.during(format!("{}:{action}", api.name())))
+    }
+
+    async fn signer(&self, api: Api, region: &Region) -> Result<Signer<'_>> {
+        let session = self.session.get_or_try_init(|| Session::open(&self.settings, region)).await?;
+        Ok(Signer { session, api, region: region.signing_for(api) })
+    }
+
+    fn endpoint(&self, Signer { session, api, region }: &Signer<'_>) -> Result<Endpoint> {
+        let service = api.name().to_uppercase();
+        let key =
+            ServiceConfigKey::builder().service_id(&service).env("AWS_ENDPOINT_URL").profile("endpoint_url").build();
+        let for_service = || session.config.service_config()?.load_config(key.ok()?);
+        let chosen =
+            self.settings.endpoint.clone().or_else(for_service).or(session.config.endpoint_url().map(Into::into));
+        Endpoint::parse(&chosen.unwrap_or_else(|| region.host(*api, session.config.use_fips() == Some(true))))
+    }
+}
+
+struct Signer<'a> {
+    session: &'a Session,
+    api: Api,
+    region: Region,
+}
+
+impl Service for Signer<'_> {
+    async fn authorize(&self, request: &mut Request) -> Result<()> {
+        let failed = |error: &(dyn std::error::Error + 'static)| {
+            Error::refused(Error::causes(error)).during("signing a request")
+        };
+        let identity = self.session.credentials().await?.into();
+        let parameters = v4::SigningParams::builder()
+            .identity(&identity)
+            .region(self.region.as_str())
+            .name(self.api.name())
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()
+            .map_err(|error| failed(&error))?;
+        let headers = request.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let signable = SignableRequest::new(
+            request.method.as_str(),
+            request.url.as_str(),
+            headers,
+            SignableBody::Bytes(&request.body),
+        );
+        let signed =
+            signable.and_then(|signable| sign(signable, &parameters.into())).map_err(|error| failed(&error))?;
+        for header in signed.into_parts().0.into_parts().0 {
+            let mut value = secret_header(header.value())?;
+            value.set_sensitive(header.name() != "x-amz-date");
+            request.headers.insert(header.name(), value);
+        }
+        Ok(())
+    }
+
+    fn classify(&self, reply: &Reply) -> Option<Error> {
+        errors::classify(reply)
+    }
+
+    async fn renew(&self) -> bool {
+        self.session.renew().await
+    }
+}

@@ -1,0 +1,115 @@
+//! The bodies of EKS's write requests. A size, a label or a taint that does not change is never in one.
+
+use std::collections::BTreeMap;
+
+use nodegroup_group::{Json, Spec, Step, Taint, lean};
+use serde_json::json;
+
+use crate::{Eks, image};
+
+fn with_token(mut body: Json) -> Json {
+    body["clientRequestToken"] = uuid::Uuid::new_v4().to_string().into();
+    lean(&body)
+}
+
+fn taints<'a>(taints: impl IntoIterator<Item = &'a Taint>) -> Json {
+    let taints = taints.into_iter().collect::<std::collections::BTreeSet<_>>();
+    taints
+        .into_iter()
+        .map(|taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect.upper_case()}))
+        .collect()
+}
+
+/// EKS replaces this object whole, and takes the count or the percentage but never both.
+fn update_config(spec: &Spec<Eks>) -> Json {
+    let percentage = spec.upgrade().max_unavailable_percentage;
+    let count = percentage.is_none().then(|| spec.upgrade().max_unavailable.unwrap_or(1).min(spec.sizes().max));
+    json!({"maxUnavailable": count, "maxUnavailablePercentage": percentage, "updateStrategy": spec.block.update_strategy})
+}
+
+fn launch_template(spec: &Spec<Eks>) -> Option<Json> {
+    spec.block.launch_template.as_ref().map(|template| json!({"id": template.id, "version": template.version}))
+}
+
+/// The entries of `target` that `live` lacks or has otherwise, and the keys that only `live` has.
+pub fn map_delta<'a>(
+    live: &'a BTreeMap<String, String>,
+    target: &'a BTreeMap<String, String>,
+) -> (BTreeMap<&'a String, &'a String>, Vec<&'a str>) {
+    let set = target.iter().filter(|(key, value)| live.get(*key) != Some(value)).collect();
+    (set, live.keys().filter(|key| !target.contains_key(*key)).map(String::as_str).collect())
+}
+
+pub fn create(spec: &Spec<Eks>) -> Json {
+    let (sizes, block) = (spec.sizes(), &spec.block);
+    let is_managed = !block.has_custom_image();
+    let remote_access = block.remote_access.as_ref().map(
+        |access| json!({"ec2SshKey": access.ssh_key_name, "sourceSecurityGroups": access.source_security_group_ids}),
+    );
+    with_token(json!({
+        "nodegroupName": spec.name,
+        "scalingConfig": {"minSize": sizes.min, "maxSize": sizes.max, "desiredSize": sizes.size},
+        "instanceTypes": spec.instance_types,
+        "diskSize": spec.disk_size_gb,
+        "capacityType": spec.capacity_type,
+        "labels": spec.labels,
+        "taints": taints(&spec.taints),
+        "tags": spec.tags,
+        "updateConfig": update_config(spec),
+        "nodeRepairConfig": {"enabled": spec.auto_repair},
+        "subnets": block.subnet_ids,
+        "nodeRole": block.node_role_arn,
+        "amiType": block.ami_type.as_ref().filter(|_| is_managed),
+        "version": spec.version.as_ref().filter(|_| is_managed),
+        "releaseVersion": block.release_version,
+        "launchTemplate": launch_template(spec),
+        "remoteAccess": remote_access,
+    }))
+}
+
+pub fn config(Step { live, target, changes, .. }: &Step<'_, Eks>) -> Json {
+    let sizes = target.sizes();
+    let size = |input: &str, value: u32| changes.has(input).then_some(value);
+    let (set_labels, removed_labels) = map_delta(&live.spec.labels, &target.labels);
+
+    // A taint is known by its key and effect, so a new value needs no removal.
+    let is_same = |a: &Taint, b: &Taint| a.key == b.key && a.effect == b.effect;
+    let is_equal =
+        |a: &Taint, b: &Taint| is_same(a, b) && a.value.as_deref().unwrap_or("") == b.value.as_deref().unwrap_or("");
+    let set_taints = target.taints.iter().filter(|taint| !live.spec.taints.iter().any(|held| is_equal(held, taint)));
+    let removed_taints = live.spec.taints.iter().filter(|held| !target.taints.iter().any(|taint| is_same(held, taint)));
+
+    let outgrows_bound = live.spec.upgrade().max_unavailable.is_some_and(|count| count > sizes.max);
+    let changes_rolls = changes.has("upgrade") || changes.has("eks.updateStrategy") || outgrows_bound;
+    with_token(json!({
+        "scalingConfig": {
+            "minSize": size("minSize", sizes.min),
+            "maxSize": size("maxSize", sizes.max),
+            "desiredSize": size("desiredSize", sizes.size),
+        },
+        "labels": {"addOrUpdateLabels": set_labels, "removeLabels": removed_labels},
+        "taints": {"addOrUpdateTaints": taints(set_taints), "removeTaints": taints(removed_taints)},
+        "updateConfig": changes_rolls.then(|| update_config(target)),
+        "nodeRepairConfig": {"enabled": target.auto_repair.filter(|_| changes.has("autoRepair"))},
+    }))
+}
+
+/// The version always goes along, or the group would move to its cluster's, and so does a pinned release.
+pub fn version(step @ Step { target, wanted, .. }: &Step<'_, Eks>) -> Json {
+    with_token(json!({
+        "version": target_version(step).filter(|_| !target.block.has_custom_image()),
+        "releaseVersion": wanted.block.release_version,
+        "launchTemplate": launch_template(target),
+        "force": wanted.upgrade().force.unwrap_or_default(),
+    }))
+}
+
+/// The version after a roll. A new release brings its own along, unless the program names one.
+pub fn target_version(Step { target, wanted, changes, .. }: &Step<'_, Eks>) -> Option<String> {
+    let release = wanted
+        .block
+        .release_version
+        .as_deref()
+        .filter(|_| wanted.version.is_none() && changes.has("eks.releaseVersion"));
+    release.and_then(image::version_of_release).or_else(|| target.version.clone())
+}

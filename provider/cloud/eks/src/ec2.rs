@@ -1,0 +1,238 @@
+//! What EC2 is asked: subnets with their routes, instance types and launch templates. Each once in a run.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use nodegroup_group::{Error, ErrorKind, Fresh, Result, Shared};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{
+    aws::{Api, Aws, Region},
+    image::{Accelerator, Architecture, Hardware},
+};
+
+/// EC2 writes every list as `<item>` elements.
+#[derive(Deserialize)]
+pub struct Items<T> {
+    #[serde(default = "Vec::new")]
+    pub item: Vec<T>,
+}
+
+impl<T> Default for Items<T> {
+    fn default() -> Self {
+        Self { item: Vec::new() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page<T> {
+    #[serde(
+        default = "Items::default",
+        alias = "subnetSet",
+        alias = "routeTableSet",
+        alias = "instanceTypeSet",
+        alias = "launchTemplateVersionSet"
+    )]
+    items: Items<T>,
+    next_token: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Subnet {
+    pub subnet_id: String,
+    pub vpc_id: String,
+    pub availability_zone: String,
+    pub map_public_ip_on_launch: bool,
+    pub tag_set: Items<Tag>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Tag {
+    pub key: String,
+    pub value: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RouteTable {
+    pub route_set: Items<Route>,
+    pub association_set: Items<Association>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Route {
+    pub destination_cidr_block: String,
+    pub gateway_id: String,
+    pub state: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Association {
+    pub subnet_id: String,
+    pub main: bool,
+}
+
+/// The subnets of a VPC, and the tables that route them.
+pub struct Vpc {
+    pub subnets: Vec<Subnet>,
+    pub route_tables: Vec<RouteTable>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct InstanceType {
+    instance_type: String,
+    processor_info: Processor,
+    gpu_info: Gpus,
+    neuron_info: Option<Present>,
+    inference_accelerator_info: Option<Present>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Processor {
+    supported_architectures: Items<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Gpus {
+    gpus: Items<Gpu>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Gpu {
+    manufacturer: String,
+}
+
+/// An element that matters only by being there.
+#[derive(Deserialize)]
+pub struct Present {}
+
+impl InstanceType {
+    fn hardware(&self) -> Hardware {
+        let is_arm = self.processor_info.supported_architectures.item.iter().any(|name| name == "arm64");
+        let accelerator = if self.neuron_info.is_some() || self.inference_accelerator_info.is_some() {
+            Accelerator::Neuron
+        } else if self.gpu_info.gpus.item.iter().any(|gpu| gpu.manufacturer.eq_ignore_ascii_case("nvidia")) {
+            Accelerator::Nvidia
+        } else {
+            Accelerator::None
+        };
+        Hardware { architecture: if is_arm { Architecture::Arm } else { Architecture::X86 }, accelerator }
+    }
+}
+
+/// One version of a launch template.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Template {
+    pub launch_template_id: String,
+    pub launch_template_name: String,
+    pub version_number: u64,
+    #[serde(default)]
+    pub launch_template_data: TemplateData,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TemplateData {
+    pub image_id: String,
+    pub instance_type: String,
+    pub iam_instance_profile: Option<Present>,
+    pub instance_market_options: MarketOptions,
+    pub network_interface_set: Items<Association>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct MarketOptions {
+    pub market_type: String,
+}
+
+pub struct Ec2 {
+    aws: Arc<Aws>,
+    vpcs: Shared<(Region, String), Vpc>,
+    hardware: Shared<(Region, Vec<String>), BTreeMap<String, Hardware>>,
+    templates: Shared<(Region, String, String), Template>,
+}
+
+impl Ec2 {
+    pub fn new(aws: Arc<Aws>) -> Self {
+        Self { aws, vpcs: Shared::default(), hardware: Shared::default(), templates: Shared::default() }
+    }
+
+    async fn describe<T: DeserializeOwned>(
+        &self,
+        region: &Region,
+        action: &str,
+        fields: &[(&str, &str)],
+    ) -> Result<Vec<T>> {
+        let (mut found, mut token) = (Vec::new(), None::<String>);
+        loop {
+            let fields =
+                fields.iter().copied().chain(token.as_deref().map(|token| ("NextToken", token))).collect::<Vec<_>>();
+            let page: Page<T> = self.aws.query(Api::Ec2, region, action, &fields).await?;
+            found.extend(page.items.item);
+            token = page.next_token.filter(|token| !token.is_empty());
+            if token.is_none() {
+                return Ok(found);
+            }
+        }
+    }
+
+    async fn filtered<T: DeserializeOwned>(
+        &self,
+        region: &Region,
+        action: &str,
+        filter: &str,
+        values: &[String],
+    ) -> Result<Vec<T>> {
+        let keys = (1..=values.len()).map(|number| format!("Filter.1.Value.{number}")).collect::<Vec<_>>();
+        let values = keys.iter().zip(values).map(|(key, value)| (key.as_str(), value.as_str()));
+        self.describe(region, action, &[("Filter.1.Name", filter)].into_iter().chain(values).collect::<Vec<_>>()).await
+    }
+
+    /// The VPC that these subnets are in.
+    pub async fn vpc_of(&self, region: &Region, subnet_ids: &[String]) -> Result<Option<String>> {
+        let subnets: Vec<Subnet> = self.filtered(region, "DescribeSubnets", "subnet-id", subnet_ids).await?;
+        Ok(subnets.into_iter().next().map(|subnet| subnet.vpc_id))
+    }
+
+    pub async fn vpc(&self, region: &Region, id: &str, fresh: Fresh) -> Result<Arc<Vpc>> {
+        let fetch = async {
+            let id = [id.to_owned()];
+            let (subnets, route_tables) = tokio::try_join!(
+                self.filtered(region, "DescribeSubnets", "vpc-id", &id),
+                self.filtered(region, "DescribeRouteTables", "vpc-id", &id),
+            )?;
+            Ok(Vpc { subnets, route_tables })
+        };
+        self.vpcs.get((region.clone(), id.into()), fresh, fetch).await
+    }
+
+    /// The hardware of those of these instance types that the region has.
+    pub async fn hardware(&self, region: &Region, names: &[String]) -> Result<Arc<BTreeMap<String, Hardware>>> {
+        let fetch = async {
+            let types: Vec<InstanceType> =
+                self.filtered(region, "DescribeInstanceTypes", "instance-type", names).await?;
+            Ok(types.iter().map(|found| (found.instance_type.clone(), found.hardware())).collect())
+        };
+        self.hardware.get((region.clone(), names.to_vec()), Fresh::ANY, fetch).await
+    }
+
+    /// `key` is `LaunchTemplateId` or `LaunchTemplateName`. An alias keeps its meaning for the run, so that Diff and Update agree.
+    pub async fn template(&self, region: &Region, key: &str, template: &str, version: &str) -> Result<Arc<Template>> {
+        let fetch = async {
+            let fields = [(key, template), ("LaunchTemplateVersion.1", version)];
+            let found = self.describe(region, "DescribeLaunchTemplateVersions", &fields).await?.pop();
+            found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("{template} has no version {version}")))
+        };
+        self.templates.get((region.clone(), template.into(), version.into()), Fresh::ANY, fetch).await
+    }
+}

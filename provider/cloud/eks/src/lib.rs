@@ -1,0 +1,146 @@
+//! AWS EKS managed node groups.
+
+mod align;
+mod aws;
+mod block;
+mod bodies;
+mod ec2;
+mod groups;
+mod id;
+mod image;
+mod prepare;
+mod role;
+mod rules;
+mod subnets;
+mod table;
+mod template;
+mod wire;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use nodegroup_group::{
+    Accepted, Cloud, Error, Faults, ForcedReplacement, Fresh, Group, Naming, PathSet, Progress, Result, Run, Shared,
+    Spec, Step, Table,
+};
+
+use self::{aws::Aws, ec2::Ec2, table::Call};
+
+/// AWS EKS.
+pub struct Eks {
+    aws: Arc<Aws>,
+    ec2: Ec2,
+    clusters: Shared<groups::Place, wire::Cluster>,
+    /// The roles that this run has generated, and when.
+    roles: Shared<String, Instant>,
+}
+
+impl Cloud for Eks {
+    const KEY: &str = "eks";
+    const TITLE: &str = "EKS";
+    const SETTINGS_KEY: &str = "aws";
+    const ID_FORMS: &[&str] = &["arn:aws:eks:<region>:<account>:nodegroup/<cluster>/<name>/<uuid>", "<cluster>:<name>"];
+    const LOCATION: &[&str] = &["eks.cluster", "eks.region"];
+    const VOLATILE: &[&str] = &["eks.releaseVersion"];
+    const NAMING: Naming = Naming {
+        longest: 63,
+        allows: |c| c.is_ascii_alphanumeric() || c == '-' || c == '_',
+        digit_first: true,
+        alphabet: "letters, digits, '-' and '_'",
+    };
+    const LEAST_MAX_SIZE: u32 = 1;
+    /// Each group takes a request of its own.
+    const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+
+    type Settings = aws::AwsSettings;
+    type Block = block::Block;
+    type Details = block::Details;
+    type Record = ();
+    type Call = Call;
+
+    fn new(settings: Self::Settings) -> Self {
+        let aws = Arc::new(Aws::new(settings));
+        Self { ec2: Ec2::new(aws.clone()), aws, clusters: Shared::default(), roles: Shared::default() }
+    }
+
+    fn table() -> &'static Table<Call> {
+        &table::TABLE
+    }
+
+    fn recognises(id: &str) -> bool {
+        id::GroupRef::parse(id).is_some()
+    }
+
+    fn check(spec: &Spec<Self>, faults: &mut Faults) {
+        rules::check(spec, faults);
+    }
+
+    fn align(wanted: &mut Spec<Self>, held: &Spec<Self>, id: &str) {
+        align::align(wanted, held, id);
+    }
+
+    fn trim_import(spec: &mut Spec<Self>, id: &str) {
+        align::trim_import(spec, id);
+    }
+
+    fn belongings(spec: &Spec<Self>) -> Option<String> {
+        role::generated(spec).map(|role| format!("the generated IAM role {role}"))
+    }
+
+    async fn look_ahead(
+        &self,
+        wanted: &mut Spec<Self>,
+        held: &Spec<Self>,
+        unknowns: &PathSet,
+    ) -> Result<Option<ForcedReplacement>> {
+        self.follow_template(wanted, held, unknowns).await
+    }
+
+    async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
+        self.find_cluster(spec).await
+    }
+
+    async fn prepare(
+        &self,
+        spec: &mut Spec<Self>,
+        predecessor: Option<&Spec<Self>>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        self.fill_in(spec, predecessor, faults).await
+    }
+
+    async fn create(&self, run: &Run<'_>, spec: &Spec<Self>) -> Result<Accepted> {
+        self.create_group(run, spec).await
+    }
+
+    async fn read(&self, id: &str, _: Option<&Spec<Self>>, _: Fresh) -> Result<Option<Group<Self>>> {
+        self.find_group(id).await
+    }
+
+    async fn list(&self, spec: &Spec<Self>, name: Option<&str>, _: Fresh) -> Result<Vec<Group<Self>>> {
+        self.find_groups(&self.place(&spec.block).await?, name).await
+    }
+
+    async fn vet(&self, update: &Step<'_, Self>, faults: &mut Faults) -> Result<()> {
+        self.check_roll(update, faults).await
+    }
+
+    async fn apply(&self, call: Call, step: &Step<'_, Self>) -> Result<Option<String>> {
+        self.update_group(call, step).await
+    }
+
+    async fn poll(&self, id: &str, operation: &str, _: Fresh) -> Result<Progress> {
+        self.update_progress(id, operation).await
+    }
+
+    async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
+        self.delete_group(group).await.map(|()| None)
+    }
+
+    async fn clean_up(&self, run: &Run<'_>, spec: &Spec<Self>) -> Result<()> {
+        let Some(role) = role::generated(spec) else { return Ok(()) };
+        Error::optional(self.delete_role(run, &self.place(&spec.block).await?.region, role).await).map(drop)
+    }
+}

@@ -1,0 +1,257 @@
+//! Fills in what a program leaves open, and makes the checks that need AWS.
+
+use nodegroup_group::{Faults, Fresh, Path, Result, Spec, Step, Version};
+
+use crate::{
+    Eks,
+    align::DEFAULT_INSTANCE_TYPE,
+    block::EksAmiType,
+    bodies,
+    groups::Place,
+    id::ClusterRef,
+    image::{self, Hardware},
+    role, rules,
+    wire::Cluster,
+};
+
+/// How many minor versions a new group may trail its cluster by.
+const VERSION_SKEW: u64 = 3;
+
+impl Eks {
+    pub(crate) async fn fill_in(
+        &self,
+        spec: &mut Spec<Self>,
+        predecessor: Option<&Spec<Self>>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        let place = self.place(&spec.block).await?;
+        let cluster = self.cluster_for(&place, spec.version.as_deref()).await?;
+        let is_neighbour =
+            |other: &&Spec<Self>| other.block.cluster == spec.block.cluster && other.block.region == spec.block.region;
+        let neighbour = predecessor.filter(is_neighbour);
+
+        self.choose_subnets(&place, &cluster, spec, neighbour, faults).await?;
+        let template = self.checked_template(&place.region, spec, faults).await?;
+        let is_template_open = spec.block.launch_template.is_some() && template.is_none();
+        if let Some(template) = &template {
+            spec.block.launch_template = Some(template.reference());
+        }
+        spec.instance_types.iter_mut().for_each(|name| name.make_ascii_lowercase());
+        if spec.instance_types.is_empty() && spec.block.launch_template.is_none() {
+            spec.instance_types = vec![DEFAULT_INSTANCE_TYPE.into()];
+        }
+        let types = template
+            .as_ref()
+            .and_then(|template| template.instance_type())
+            .map_or(spec.instance_types.clone(), |name| vec![name]);
+        let hardware = self.check_types(&place, types, faults).await?;
+
+        if template.is_some_and(|template| template.names_image()) {
+            rules::custom_image(spec, faults);
+            spec.block.ami_type = Some(EksAmiType(image::CUSTOM.into()));
+        } else if !is_template_open {
+            choose_version(&cluster, spec, neighbour, faults);
+            choose_image(&hardware, spec, predecessor, faults);
+        }
+        if spec.block.launch_template.is_none() {
+            spec.disk_size_gb = spec.disk_size_gb.or(Some(image::default_disk_size(spec.block.ami_type())));
+        }
+
+        if spec.block.node_role_arn.is_none() {
+            // A role that somebody chose carries permissions which the workload needs; a generated one goes with its group.
+            let chosen = neighbour
+                .filter(|other| role::generated(other).is_none())
+                .and_then(|other| other.block.node_role_arn.clone());
+            let account = ClusterRef::parse(&cluster.arn).and_then(|cluster| cluster.account).unwrap_or_default();
+            spec.block.node_role_arn =
+                chosen.or_else(|| (!faults.is_preview()).then(|| role::new_arn(spec, &place.region, &account)));
+        }
+        Ok(())
+    }
+
+    /// The cluster, read again if it seems too old for `version`: this same run may have upgraded it.
+    async fn cluster_for(&self, place: &Place, version: Option<&str>) -> Result<std::sync::Arc<Cluster>> {
+        let cluster = self.cluster(place, Self::lately()).await?;
+        match version.is_some_and(|version| Version::is_later(version, &cluster.version)) {
+            true => self.cluster(place, Fresh::now()).await,
+            false => Ok(cluster),
+        }
+    }
+
+    async fn choose_subnets(
+        &self,
+        place: &Place,
+        cluster: &Cluster,
+        spec: &mut Spec<Self>,
+        neighbour: Option<&Spec<Self>>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        let block = &mut spec.block;
+        if !faults.knows_all(&["eks.subnetIds", "eks.subnetSelection"]) {
+            return Ok(());
+        }
+        if let Some(neighbour) = neighbour.filter(|_| block.subnet_ids.is_empty() && block.subnet_selection.is_none()) {
+            block.subnet_ids.clone_from(&neighbour.block.subnet_ids);
+        }
+        let network = &cluster.resources_vpc_config;
+        let vpc_id = match &network.vpc_id {
+            Some(id) => Some(id.clone()),
+            None => self.ec2.vpc_of(&place.region, &network.subnet_ids).await?,
+        };
+        let Some(vpc_id) = vpc_id else {
+            if block.subnet_ids.is_empty() {
+                faults.refuse("eks.subnetIds", "is required, because the cluster's VPC cannot be found");
+            }
+            return Ok(());
+        };
+        let mut vpc = self.ec2.vpc(&place.region, &vpc_id, Self::lately()).await?;
+        if !vpc.has_all(&block.subnet_ids) {
+            vpc = self.ec2.vpc(&place.region, &vpc_id, Fresh::now()).await?;
+        }
+        if let Some(selection) = &block.subnet_selection {
+            block.subnet_ids = vpc.select(selection, faults);
+        } else if block.subnet_ids.is_empty() {
+            block.subnet_ids = vpc.default_subnets(&network.subnet_ids, faults);
+        }
+        vpc.check(&block.subnet_ids, faults);
+        let mut seen = std::collections::HashSet::new();
+        block.subnet_ids.retain(|id| seen.insert(id.clone()));
+        Ok(())
+    }
+
+    /// The hardware of each instance type, all of one architecture. Empty if that cannot be told.
+    async fn check_types(
+        &self,
+        place: &Place,
+        mut names: Vec<String>,
+        faults: &mut Faults,
+    ) -> Result<Vec<(String, Hardware)>> {
+        if !faults.knows("instanceTypes") || names.is_empty() && !faults.knows("eks.launchTemplate") {
+            return Ok(Vec::new());
+        }
+        if names.is_empty() {
+            names.push(DEFAULT_INSTANCE_TYPE.into());
+        }
+        let known = self.ec2.hardware(&place.region, &names).await?;
+        let mut found = Vec::<(String, Hardware)>::new();
+        for (index, name) in names.into_iter().enumerate() {
+            let path = Path::from("instanceTypes").index(index);
+            match (known.get(&name), found.first()) {
+                (None, _) => faults.refuse(path, format!("there is no instance type {name} in {}", place.region)),
+                (Some(this), Some((first, that))) if this.architecture != that.architecture => {
+                    let reason = format!(
+                        "{name} is {} and {first} is {}; one group has one architecture",
+                        this.architecture, that.architecture
+                    );
+                    faults.refuse(path, reason);
+                }
+                (Some(hardware), _) => found.push((name, *hardware)),
+            }
+        }
+        Ok(found)
+    }
+
+    /// The checks of a roll.
+    pub(crate) async fn check_roll(&self, update: &Step<'_, Self>, faults: &mut Faults) -> Result<()> {
+        let Step { live, target, wanted, changes } = update;
+        if !["version", "eks.releaseVersion", "eks.launchTemplate"].iter().any(|path| changes.has(path)) {
+            return Ok(());
+        }
+        let place = self.place(&live.spec.block).await?;
+        if changes.has("eks.launchTemplate") {
+            self.checked_template(&place.region, wanted, faults).await?;
+        }
+        if target.block.has_custom_image() {
+            rules::custom_image(wanted, faults);
+        } else if let Some(version) =
+            bodies::target_version(update).filter(|version| Some(version) != live.spec.version.as_ref())
+        {
+            check_not_ahead(&*self.cluster_for(&place, Some(&version)).await?, &version, faults);
+            rules::image_exists(target.block.ami_type().unwrap_or_default(), &version, faults);
+        }
+        Ok(())
+    }
+}
+
+fn check_not_ahead(cluster: &Cluster, version: &str, faults: &mut Faults) {
+    if Version::is_later(version, &cluster.version) {
+        faults.refuse_for_now(
+            "version",
+            format!("{version} is ahead of the cluster's {}; upgrade the cluster first", cluster.version),
+        );
+    }
+}
+
+fn choose_version(cluster: &Cluster, spec: &mut Spec<Eks>, neighbour: Option<&Spec<Eks>>, faults: &mut Faults) {
+    let minor = |version: &str| Version::parse(version).map_or(0, |version| version.minor());
+    let is_too_old = |version: &str| minor(version) + VERSION_SKEW < minor(&cluster.version);
+    let asked =
+        spec.version.clone().or_else(|| spec.block.release_version.as_deref().and_then(image::version_of_release));
+    let version = match (asked, neighbour.and_then(|neighbour| neighbour.version.clone())) {
+        (Some(asked), _) => {
+            check_not_ahead(cluster, &asked, faults);
+            if is_too_old(&asked) {
+                faults.refuse(
+                    "version",
+                    format!(
+                        "{asked} trails the cluster's {} by more than {VERSION_SKEW} minor versions",
+                        cluster.version
+                    ),
+                );
+            }
+            asked
+        }
+        (None, Some(inherited)) if !is_too_old(&inherited) => inherited,
+        (None, inherited) => {
+            if let Some(inherited) = inherited {
+                faults.warn(
+                    "version",
+                    format!("the successor gets {}, because EKS creates no group at {inherited} here", cluster.version),
+                );
+            }
+            cluster.version.clone()
+        }
+    };
+    spec.version = Some(version);
+}
+
+fn choose_image(
+    hardware: &[(String, Hardware)],
+    spec: &mut Spec<Eks>,
+    predecessor: Option<&Spec<Eks>>,
+    faults: &mut Faults,
+) {
+    let version = spec.version.clone().filter(|_| faults.knows("version")).unwrap_or_default();
+    if let Some(ami_type) = spec.block.ami_type() {
+        rules::image_exists(ami_type, &version, faults);
+        if spec.block.has_custom_image() {
+            faults.refuse_for_now("eks.amiType", "is CUSTOM, but the launch template names no AMI");
+        }
+        if let Some(((name, needed), image)) = hardware.first().zip(Hardware::of_image(ami_type))
+            && needed.architecture != image.architecture
+        {
+            faults.refuse(
+                "eks.amiType",
+                format!(
+                    "{ami_type} does not fit {name}, which is {}; remove it, or use {}",
+                    needed.architecture,
+                    needed.default_image()
+                ),
+            );
+        }
+        return;
+    }
+    let Some((first, needed)) = hardware.first() else { return };
+    if let Some((other, _)) = hardware.iter().find(|(_, hardware)| hardware != needed) {
+        faults.refuse("instanceTypes", format!("{first} and {other} have different accelerators, so no one image fits; split the group or set eks.amiType"));
+    }
+    let inherited =
+        predecessor.and_then(|predecessor| predecessor.block.ami_type()).filter(|ami_type| *ami_type != image::CUSTOM);
+    let kept = inherited
+        .filter(|ami_type| Hardware::of_image(ami_type) == Some(*needed) && image::exists_for(ami_type, &version));
+    let chosen = kept.map_or_else(|| needed.default_image(), Into::into);
+    if let Some(inherited) = inherited.filter(|inherited| *inherited != chosen) {
+        faults.warn("eks.amiType", format!("the successor gets {chosen} in place of {inherited}"));
+    }
+    spec.block.ami_type = Some(EksAmiType(chosen));
+}

@@ -1,0 +1,191 @@
+//! What EKS refuses, as far as that can be told off the network.
+
+use nodegroup_group::{CapacityType, Faults, Path, Spec, Version};
+
+use crate::{Eks, aws::Region, id::ClusterRef, image, template};
+
+const MOST_INSTANCE_TYPES: usize = 20;
+const MOST_TAINTS: usize = 50;
+const MOST_TAGS: usize = 50;
+const LONGEST_LABEL_KEY: usize = 63;
+
+pub fn check(spec: &Spec<Eks>, faults: &mut Faults) {
+    place(spec, faults);
+    machines(spec, faults);
+    metadata(spec, faults);
+    launch_template(spec, faults);
+    network(spec, faults);
+}
+
+fn place(spec: &Spec<Eks>, faults: &mut Faults) {
+    let block = &spec.block;
+    let cluster = ClusterRef::parse(&block.cluster);
+    if cluster.is_none() {
+        faults.refuse("eks.cluster", format!("{:?} is not a cluster's name or ARN", block.cluster));
+    }
+    match (block.region.as_deref().map(Region::parse), cluster.and_then(|cluster| cluster.region)) {
+        (Some(Err(error)), _) => faults.refuse("eks.region", error.message),
+        (Some(Ok(given)), Some(of_arn)) if given != of_arn => {
+            faults.refuse("eks.region", format!("is {given}, but the cluster's ARN says {of_arn}; remove it"));
+        }
+        _ => {}
+    }
+    if block.node_role_arn.as_ref().is_some_and(|arn| !(arn.starts_with("arn:") && arn.contains(":role/"))) {
+        faults.refuse("eks.nodeRoleArn", "must be a role's ARN, such as arn:aws:iam::123456789012:role/nodes");
+    }
+}
+
+fn machines(spec: &Spec<Eks>, faults: &mut Faults) {
+    if spec.instance_types.len() > MOST_INSTANCE_TYPES {
+        faults.refuse("instanceTypes", format!("EKS takes at most {MOST_INSTANCE_TYPES}"));
+    }
+    for (index, name) in spec.instance_types.iter().enumerate() {
+        if !name.contains('.') || !name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c)) {
+            faults.refuse(
+                Path::from("instanceTypes").index(index),
+                format!("{name:?} is not one EC2 instance type such as m7g.large"),
+            );
+        }
+    }
+    match spec.capacity_type {
+        Some(CapacityType::Preemptible) => {
+            faults.refuse("capacityType", "PREEMPTIBLE is not supported on EKS; use SPOT")
+        }
+        Some(CapacityType::CapacityBlock) if spec.block.launch_template.is_none() => {
+            faults.refuse("capacityType", "CAPACITY_BLOCK needs an eks.launchTemplate that names the reservation");
+        }
+        _ => {}
+    }
+    if let Some(count) = spec.upgrade().max_unavailable {
+        let most = if faults.knows_all(&["maxSize", "desiredSize"]) { spec.sizes().max.min(100) } else { 100 };
+        if !(1..=most).contains(&count) {
+            faults.refuse(
+                "upgrade.maxUnavailable",
+                format!("must be from 1 to {most}: EKS takes no more than maxSize, or than 100"),
+            );
+        }
+    }
+    let Some(version) = spec.version.as_deref().filter(|_| faults.knows("version")) else { return };
+    if Version::parse(version).is_some_and(|version| !version.is_minor_only()) {
+        faults.refuse("version", "EKS takes a minor version such as \"1.33\"; eks.releaseVersion pins a patch");
+    }
+    if let Some(ami_type) = spec.block.ami_type() {
+        image_exists(ami_type, version, faults);
+    }
+    if let Some(of_release) = spec.block.release_version.as_deref().and_then(image::version_of_release)
+        && !Version::compare(&of_release, version).is_some_and(|order| order.is_eq())
+    {
+        faults.refuse(
+            "eks.releaseVersion",
+            format!("belongs to Kubernetes {of_release}, but version is {version}; change both together"),
+        );
+    }
+}
+
+pub fn image_exists(ami_type: &str, version: &str, faults: &mut Faults) {
+    if !image::exists_for(ami_type, version) {
+        let last = image::LAST_AL2_VERSION;
+        faults.refuse(
+            "eks.amiType",
+            format!("{ami_type} exists only up to Kubernetes {last}, not for {version}; set an AL2023 type"),
+        );
+    }
+}
+
+/// What may not be given when the launch template names the AMI.
+pub fn custom_image(spec: &Spec<Eks>, faults: &mut Faults) {
+    let given = [
+        ("version", spec.version.is_some()),
+        ("eks.releaseVersion", spec.block.release_version.is_some()),
+        ("eks.amiType", spec.block.ami_type.is_some() && !spec.block.has_custom_image()),
+    ];
+    for (path, _) in given.into_iter().filter(|(_, is_given)| *is_given) {
+        faults.refuse(path, "cannot be set when the launch template names an AMI, which decides it; remove it");
+    }
+}
+
+fn metadata(spec: &Spec<Eks>, faults: &mut Faults) {
+    for (key, value) in &spec.labels {
+        let path = Path::from("labels").key(key);
+        if key.starts_with("eks.amazonaws.com/") {
+            faults.refuse_key(&path, "the prefix eks.amazonaws.com/ is reserved by EKS; use another");
+        } else if key.len() > LONGEST_LABEL_KEY {
+            faults.refuse_key(
+                &path,
+                format!("EKS takes keys of at most {LONGEST_LABEL_KEY} characters, the domain included"),
+            );
+        }
+        if value.is_empty() {
+            faults.refuse(&path, "EKS does not take an empty label value; give one such as \"true\"");
+        }
+    }
+    if spec.taints.len() > MOST_TAINTS {
+        faults.refuse("taints", format!("EKS takes at most {MOST_TAINTS}"));
+    }
+    if spec.tags.len() > MOST_TAGS {
+        faults.refuse("tags", format!("EKS takes at most {MOST_TAGS}"));
+    }
+    for (key, value) in &spec.tags {
+        let path = Path::from("tags").key(key);
+        if key.to_lowercase().starts_with("aws:") {
+            faults.refuse_key(&path, "the prefix aws: is reserved by AWS; use another");
+        } else if !(1..=128).contains(&key.chars().count()) {
+            faults.refuse_key(&path, "a tag's key must have 1 to 128 characters");
+        }
+        if value.chars().count() > 256 {
+            faults.refuse(&path, "a tag's value may have at most 256 characters");
+        }
+    }
+}
+
+fn launch_template(spec: &Spec<Eks>, faults: &mut Faults) {
+    let Some(template) = &spec.block.launch_template else {
+        if spec.block.has_custom_image() {
+            faults.refuse("eks.amiType", "CUSTOM needs an eks.launchTemplate that names the AMI");
+        }
+        return;
+    };
+    if template.id.is_some() == template.name.is_some()
+        && faults.knows_all(&["eks.launchTemplate.id", "eks.launchTemplate.name"])
+    {
+        faults.refuse_key("eks.launchTemplate", "needs exactly one of id and name");
+    }
+    if template::version(template).is_none() {
+        faults.refuse("eks.launchTemplate.version", "must be a version number, $Latest or $Default");
+    }
+    for (path, is_given) in
+        [("diskSizeGb", spec.disk_size_gb.is_some()), ("eks.remoteAccess", spec.block.remote_access.is_some())]
+    {
+        if is_given {
+            faults.refuse(path, "cannot be set beside eks.launchTemplate; set it in the launch template");
+        }
+    }
+}
+
+fn network(spec: &Spec<Eks>, faults: &mut Faults) {
+    let block = &spec.block;
+    for (index, id) in block.subnet_ids.iter().enumerate().filter(|(_, id)| !id.starts_with("subnet-")) {
+        faults.refuse(Path::from("eks.subnetIds").index(index), format!("{id:?} is not a subnet's id"));
+    }
+    if let Some(selection) = &block.subnet_selection {
+        if !block.subnet_ids.is_empty() {
+            faults.refuse("eks.subnetSelection", "cannot be set beside eks.subnetIds; keep one");
+        }
+        if selection.kind.is_some() && selection.group_name.is_some() {
+            faults.refuse("eks.subnetSelection", "takes type or groupName, not both");
+        }
+    }
+    let Some(access) = &block.remote_access else { return };
+    if faults.knows_all(&["eks.remoteAccess.sourceSecurityGroupIds", "eks.remoteAccess.allowFromAnywhere"]) {
+        match (access.source_security_group_ids.is_empty(), access.allow_from_anywhere == Some(true)) {
+            (true, false) => faults.refuse_key(
+                "eks.remoteAccess",
+                "would open SSH to the whole internet; give sourceSecurityGroupIds, or set allowFromAnywhere to true",
+            ),
+            (false, true) => {
+                faults.refuse("eks.remoteAccess.allowFromAnywhere", "contradicts sourceSecurityGroupIds; keep one")
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Launch templates: their version aliases, and what a new version means for a group.
+
+use std::sync::Arc;
+
+use nodegroup_group::{Error, Faults, ForcedReplacement, PathSet, Result, Spec};
+
+use crate::{Eks, aws::Region, block::EksLaunchTemplate, ec2::Template, image::Hardware};
+
+const PATH: &str = "eks.launchTemplate";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TemplateVersion {
+    Number(u64),
+    Alias(&'static str),
+}
+
+/// `None` if the version is neither a number nor an alias.
+pub fn version(template: &EksLaunchTemplate) -> Option<TemplateVersion> {
+    let text = template.version.as_deref().unwrap_or("$Default");
+    let is_meant = |alias: &&str| alias[1..].eq_ignore_ascii_case(text.trim_start_matches('$'));
+    let alias = ["$Latest", "$Default"].into_iter().find(is_meant).map(TemplateVersion::Alias);
+    alias.or_else(|| text.parse().ok().filter(|number| *number > 0).map(TemplateVersion::Number))
+}
+
+/// EKS answers with both id and name, whichever it was given.
+pub fn is_same(wanted: &EksLaunchTemplate, held: &EksLaunchTemplate) -> bool {
+    if wanted.id.is_some() { wanted.id == held.id } else { wanted.name.is_some() && wanted.name == held.name }
+}
+
+impl Template {
+    pub fn reference(&self) -> EksLaunchTemplate {
+        EksLaunchTemplate {
+            id: Some(self.launch_template_id.clone()),
+            name: Some(self.launch_template_name.clone()),
+            version: Some(self.version_number.to_string()),
+        }
+    }
+
+    pub fn names_image(&self) -> bool {
+        !self.launch_template_data.image_id.is_empty()
+    }
+
+    pub fn instance_type(&self) -> Option<String> {
+        Some(self.launch_template_data.instance_type.clone()).filter(|name| !name.is_empty())
+    }
+
+    /// Refuses what EKS insists on setting itself.
+    pub fn check(&self, spec: &Spec<Eks>, faults: &mut Faults) {
+        let data = &self.launch_template_data;
+        let forbidden = [
+            (data.iam_instance_profile.is_some(), "an instance profile; set eks.nodeRoleArn instead"),
+            (data.instance_market_options.market_type == "spot", "a spot request; set capacityType instead"),
+            (
+                data.network_interface_set.item.iter().any(|interface| !interface.subnet_id.is_empty()),
+                "a subnet; set eks.subnetIds instead",
+            ),
+        ];
+        for (_, what) in forbidden.into_iter().filter(|(is_there, _)| *is_there) {
+            faults.refuse_for_now(PATH, format!("EKS refuses a launch template with {what}"));
+        }
+        if self.instance_type().is_some() && !spec.instance_types.is_empty() {
+            faults.refuse_for_now(
+                "instanceTypes",
+                "cannot be set when the launch template names an instance type too; keep one",
+            );
+        }
+    }
+}
+
+impl Eks {
+    async fn find_template(&self, region: &Region, template: &EksLaunchTemplate) -> Result<Arc<Template>> {
+        let version = match version(template) {
+            Some(TemplateVersion::Number(number)) => number.to_string(),
+            Some(TemplateVersion::Alias(alias)) => alias.into(),
+            None => return Err(Error::refused("eks.launchTemplate.version is not a version")),
+        };
+        match (&template.id, &template.name) {
+            (Some(id), _) => self.ec2.template(region, "LaunchTemplateId", id, &version).await,
+            (None, name) => {
+                self.ec2.template(region, "LaunchTemplateName", name.as_deref().unwrap_or_default(), &version).await
+            }
+        }
+    }
+
+    /// The launch template of a spec, checked. `None` if it has none, or none that exists or is known yet.
+    pub(crate) async fn checked_template(
+        &self,
+        region: &Region,
+        spec: &Spec<Self>,
+        faults: &mut Faults,
+    ) -> Result<Option<Arc<Template>>> {
+        let Some(template) = spec.block.launch_template.as_ref().filter(|_| faults.knows(PATH)) else {
+            return Ok(None);
+        };
+        let found = Error::optional(self.find_template(region, template).await)?;
+        match &found {
+            Some(found) => found.check(spec, faults),
+            None => faults
+                .refuse_for_now(PATH, format!("there is no such launch template, or no such version, in {region}")),
+        }
+        Ok(found)
+    }
+
+    /// Puts a number in place of an alias, and says if the version cannot be rolled to.
+    pub(crate) async fn follow_template(
+        &self,
+        wanted: &mut Spec<Self>,
+        held: &Spec<Self>,
+        unknowns: &PathSet,
+    ) -> Result<Option<ForcedReplacement>> {
+        let has_own_image = wanted.block.ami_type.is_some();
+        let (Some(template), Some(current)) = (&mut wanted.block.launch_template, &held.block.launch_template) else {
+            return Ok(None);
+        };
+        let is_unchanged =
+            matches!(version(template), Some(TemplateVersion::Number(_))) && version(template) == version(current);
+        if is_unchanged || !is_same(template, current) || unknowns.touches(&PATH.into()) {
+            return Ok(None);
+        }
+        let region = self.place(&held.block).await?.region;
+        let Some(found) = Error::optional(self.find_template(&region, template).await)? else { return Ok(None) };
+        template.version = found.reference().version;
+
+        let reason = match (found.names_image(), held.block.has_custom_image(), found.instance_type()) {
+            (true, false, _) => "this version names an AMI, and the group's does not".into(),
+            (false, true, _) => "this version names no AMI, and the group's does".into(),
+            (false, false, Some(name)) if !has_own_image && template.version != current.version => {
+                let needed = self.ec2.hardware(&region, std::slice::from_ref(&name)).await?.get(&name).copied();
+                match needed.zip(held.block.ami_type().and_then(Hardware::of_image)) {
+                    Some((needed, image)) if needed != image => format!("{name} needs another AMI type"),
+                    _ => return Ok(None),
+                }
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(ForcedReplacement { path: "eks.launchTemplate.version".into(), reason }))
+    }
+}

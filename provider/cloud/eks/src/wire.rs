@@ -1,0 +1,254 @@
+//! EKS's answers, and their translation into the portable model.
+
+use std::collections::BTreeMap;
+
+use nodegroup_group::{CapacityType, Group, Json, Portable, Spec, Status, Taint, Upgrade};
+use serde::Deserialize;
+
+use crate::{
+    Eks,
+    block::{Block, Details, EksAmiType, EksLaunchTemplate, EksRemoteAccess, EksUpdateStrategy},
+    id::GroupRef,
+};
+
+#[derive(Deserialize)]
+pub struct NodegroupAnswer {
+    pub nodegroup: Nodegroup,
+}
+
+/// Any field but the ARN, the status and the sizes may be absent or null.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Nodegroup {
+    pub nodegroup_arn: String,
+    nodegroup_name: String,
+    cluster_name: String,
+    status: String,
+    scaling_config: ScalingConfig,
+    version: Option<String>,
+    release_version: Option<String>,
+    created_at: Option<Json>,
+    modified_at: Option<Json>,
+    capacity_type: Option<CapacityType>,
+    instance_types: Option<Vec<String>>,
+    subnets: Option<Vec<String>>,
+    remote_access: Option<RemoteAccess>,
+    ami_type: Option<EksAmiType>,
+    node_role: Option<String>,
+    labels: Option<BTreeMap<String, String>>,
+    taints: Option<Vec<Taint>>,
+    tags: Option<BTreeMap<String, String>>,
+    disk_size: Option<u32>,
+    launch_template: Option<EksLaunchTemplate>,
+    update_config: Option<UpdateConfig>,
+    node_repair_config: Option<NodeRepairConfig>,
+    resources: Option<Resources>,
+    health: Option<Health>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ScalingConfig {
+    min_size: u32,
+    max_size: u32,
+    desired_size: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RemoteAccess {
+    ec2_ssh_key: Option<String>,
+    source_security_groups: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct UpdateConfig {
+    max_unavailable: Option<u32>,
+    max_unavailable_percentage: Option<u32>,
+    update_strategy: Option<EksUpdateStrategy>,
+}
+
+#[derive(Deserialize)]
+struct NodeRepairConfig {
+    enabled: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Resources {
+    auto_scaling_groups: Option<Vec<Named>>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Health {
+    issues: Option<Vec<Issue>>,
+}
+
+/// A health issue of a group, or an error of an update.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Issue {
+    #[serde(alias = "errorCode")]
+    code: String,
+    #[serde(alias = "errorMessage")]
+    message: String,
+    resource_ids: Option<Vec<String>>,
+}
+
+impl Issue {
+    pub fn describe(&self) -> String {
+        match self.resource_ids.as_deref().unwrap_or_default() {
+            [] => format!("{}: {}", self.code, self.message),
+            ids => format!("{}: {} ({})", self.code, self.message, ids.join(", ")),
+        }
+    }
+
+    /// IAM's throttling, and the first use of the service-linked role in an account, both pass by themselves.
+    fn is_passing(&self) -> bool {
+        self.code == "IamThrottling" || self.code == "AccessDenied" && self.message.contains("service-linked role")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct UpdateAnswer {
+    pub update: Update,
+}
+
+#[derive(Deserialize)]
+pub struct Update {
+    pub id: String,
+    pub status: String,
+    pub errors: Option<Vec<Issue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodegroupNames {
+    pub nodegroups: Vec<String>,
+    pub next_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct ClusterAnswer {
+    pub cluster: Cluster,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cluster {
+    pub arn: String,
+    pub status: String,
+    pub version: String,
+    pub resources_vpc_config: VpcConfig,
+    pub kubernetes_network_config: Option<NetworkConfig>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VpcConfig {
+    #[serde(default)]
+    pub subnet_ids: Vec<String>,
+    pub vpc_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NetworkConfig {
+    pub ip_family: Option<String>,
+}
+
+/// The API sends seconds since the epoch.
+fn timestamp(value: Json) -> Option<String> {
+    let time = match value.as_f64() {
+        Some(seconds) => jiff::Timestamp::from_second(seconds as i64).ok()?,
+        None => value.as_str()?.parse().ok()?,
+    };
+    Some(time.to_string())
+}
+
+fn status(word: &str) -> Status {
+    match word {
+        "CREATING" => Status::Creating,
+        "ACTIVE" => Status::Active,
+        "UPDATING" => Status::Updating,
+        "DELETING" => Status::Deleting,
+        "CREATE_FAILED" => Status::CreateFailed,
+        "DELETE_FAILED" => Status::DeleteFailed,
+        _ => Status::Degraded,
+    }
+}
+
+impl From<Nodegroup> for Group<Eks> {
+    fn from(wire: Nodegroup) -> Self {
+        let update = wire.update_config.unwrap_or_default();
+        let mut tags = wire.tags.unwrap_or_default();
+        tags.retain(|key, _| !key.starts_with("aws:"));
+        let portable = Portable {
+            name: Some(wire.nodegroup_name),
+            instance_types: wire.instance_types.unwrap_or_default(),
+            min_size: Some(wire.scaling_config.min_size),
+            max_size: Some(wire.scaling_config.max_size),
+            disk_size_gb: wire.disk_size.filter(|size| *size > 0 && wire.launch_template.is_none()),
+            capacity_type: wire.capacity_type,
+            labels: wire.labels.unwrap_or_default(),
+            taints: wire.taints.unwrap_or_default(),
+            tags,
+            version: wire.version,
+            auto_repair: Some(wire.node_repair_config.and_then(|repair| repair.enabled).unwrap_or_default()),
+            upgrade: Some(Upgrade {
+                max_unavailable: update.max_unavailable,
+                max_unavailable_percentage: update.max_unavailable_percentage,
+                ..Upgrade::default()
+            }),
+            ..Portable::default()
+        };
+        let remote_access = wire.remote_access.and_then(|access| {
+            Some(EksRemoteAccess {
+                ssh_key_name: access.ec2_ssh_key?,
+                source_security_group_ids: access.source_security_groups.unwrap_or_default(),
+                allow_from_anywhere: None,
+            })
+        });
+        let block = Block {
+            cluster: wire.cluster_name,
+            region: GroupRef::parse(&wire.nodegroup_arn)
+                .and_then(|id| id.cluster.region)
+                .map(|region| region.to_string()),
+            node_role_arn: wire.node_role,
+            subnet_ids: wire.subnets.unwrap_or_default(),
+            subnet_selection: None,
+            ami_type: wire.ami_type,
+            release_version: wire.release_version,
+            launch_template: wire.launch_template,
+            remote_access,
+            update_strategy: update.update_strategy,
+        };
+        let issues = wire.health.and_then(|health| health.issues).unwrap_or_default();
+        let scaling_groups = wire.resources.and_then(|resources| resources.auto_scaling_groups).unwrap_or_default();
+        let status = status(&wire.status);
+        Self {
+            spec: Spec { portable, block },
+            size: wire.scaling_config.desired_size,
+            status,
+            cloud_status: wire.status,
+            problems: issues.iter().map(Issue::describe).collect(),
+            worth_retrying: status == Status::CreateFailed
+                && !issues.is_empty()
+                && issues.iter().all(Issue::is_passing),
+            created_at: wire.created_at.and_then(timestamp),
+            updated_at: wire.modified_at.and_then(timestamp),
+            details: Details {
+                arn: Some(wire.nodegroup_arn.clone()),
+                auto_scaling_group_names: scaling_groups.into_iter().map(|group| group.name).collect(),
+            },
+            record: (),
+            id: wire.nodegroup_arn,
+        }
+    }
+}
