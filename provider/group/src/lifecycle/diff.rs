@@ -26,7 +26,10 @@ impl<C: Cloud> Lifecycle<C> {
         let notes = self.memory.recall(&context.urn);
         let mut news = self.inputs(request.news.clone())?;
         let outputs = Props::split(request.stored.outputs.clone(), None);
-        let held = Spec::<C>::from_json(&outputs.json).map_err(|error| error.during("the group's state"))?;
+        let stored = Spec::<C>::from_json(&outputs.json).map_err(|error| error.during("the group's state"))?;
+        // The state of a create that was never read back is in the words of its request.
+        let mut held = stored.clone();
+        C::align(&mut held, &stored, &request.stored.id);
         let (olds, mut declared) = match self.old_inputs(request.stored.inputs.clone()) {
             Some(olds) => (olds.props, olds.spec),
             None => (Props::default(), held.clone()),
@@ -75,8 +78,8 @@ impl<C: Cloud> Lifecycle<C> {
         let entry =
             |path, replaces| DiffEntry { path, had_value: true, has_value: true, replaces, from_inputs: !replaces };
         // An input that has become secret must become secret in the outputs too.
-        let exposed = news.props.secrets.iter().map(Path::outside_lists);
-        let exposed = exposed.filter(|path| path.get(&outputs.json).is_some() && !outputs.secrets.covers(path));
+        let exposed = news.props.secrets.iter().filter(|path| !outputs.secrets.covers(path)).map(Path::outside_lists);
+        let exposed = exposed.filter(|path| path.get(&outputs.json).is_some());
         if diff.entries.is_empty() {
             diff.entries.extend(exposed.map(|path| entry(path, false)));
         }

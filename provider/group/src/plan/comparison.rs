@@ -31,8 +31,8 @@ struct Sides<'a> {
 
 impl<C: Cloud> Comparison<'_, C> {
     pub fn changes(&self) -> Changes<C::Call> {
-        let (mut wanted, mut declared) = (self.wanted.clone(), self.declared.clone());
-        for spec in [&mut wanted, &mut declared] {
+        let (mut wanted, mut held, mut declared) = (self.wanted.clone(), self.held.clone(), self.declared.clone());
+        for spec in [&mut wanted, &mut held, &mut declared] {
             spec.sizes().write(spec);
         }
         // An import leaves the name out, and a prefix matters only as far as the name goes.
@@ -42,7 +42,7 @@ impl<C: Cloud> Comparison<'_, C> {
         if self.is_overtaken() {
             wanted.version = None;
         }
-        let (wanted, held, declared) = (wanted.to_json(), self.held.to_json(), declared.to_json());
+        let (wanted, held, declared) = (wanted.to_json(), held.to_json(), declared.to_json());
 
         let mut changes = Vec::new();
         let sides = Sides { wanted: Some(&wanted), held: Some(&held), declared: Some(&declared) };
@@ -85,8 +85,8 @@ impl<C: Cloud> Comparison<'_, C> {
         let changed = match (&field.absent, wanted) {
             (Absent::Stays, None) => false,
             _ if field.write_only => !self.adopting && differs(declared) && differs(held),
-            // What nobody declared and no call can change is the server's own, and no reason for a new group.
-            (_, None) if field.effect == Effect::Replace && declared.is_none() => false,
+            // A value that the server adds, or does not tell back, is no reason for a new group.
+            _ if field.effect == Effect::Replace && wanted == declared && wanted.and(held).is_none() => false,
             (Absent::Server, None) => declared.is_some() && held.is_some(),
             // A part of a list item that is no longer declared goes back to the server.
             (Absent::Server, Some(_)) => {
@@ -105,15 +105,16 @@ impl<C: Cloud> Comparison<'_, C> {
             let differs = |other: &Spec<C>| other.desired_size != self.wanted.desired_size;
             (self.held.desired_size, !self.adopting && differs(self.declared) && differs(self.held))
         } else {
-            let size = self.current_size.map(|nodes| C::spread(self.wanted).to_units(nodes)).or(self.held.desired_size);
+            let size =
+                self.current_size.map(|nodes| C::spread(self.wanted).to_units(nodes)).unwrap_or(self.held.sizes().size);
             let was_scaling = self.declared.sizes().autoscaling && !self.adopting;
-            (size, size != Some(sizes.size) || was_scaling || spread.zones != C::spread(self.wanted).zones)
+            (Some(size), size != sizes.size || was_scaling || spread.zones != C::spread(self.wanted).zones)
         };
         let path = Path::from(sizes::DESIRED);
         let field = C::table().field(&path)?;
         let change = Change::new(field, path, from.map(Json::from).as_ref(), Some(&sizes.size.into()));
         let is_let_go = sizes.autoscaling && self.wanted.desired_size.is_none();
-        changed.then(|| if is_let_go { Change { effect: Effect::Setting, to: None, ..change } } else { change })
+        changed.then_some(if is_let_go { Change { effect: Effect::Setting, to: None, ..change } } else { change })
     }
 
     /// An unknown value counts as changed, with the strongest effect that anything in it could have.
