@@ -15,7 +15,7 @@ EXPORTED_OUTPUTS = ("id", "name", "cloud", "currentSize", "labels")
 
 @dataclass(frozen=True)
 class Later:
-    """A value that comes from a resource of the same run, and so is unknown in the first preview. SDKs only."""
+    """An output that is unknown in previews, like that of a resource which the same run creates. SDKs only."""
 
     value: Any
 

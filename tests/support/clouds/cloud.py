@@ -1,12 +1,23 @@
 """What a test needs to know about a cloud in order to be written once for all of them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
-from support.sandbox import Group, Sandbox
+from support.sandbox import FaultKind, Group, Request, Sandbox
 from support.values import without_none
 
 MARKER_PREFIX = "pulumi-nodegroup/"
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The names, in the sandbox's log, of the calls on one group. `update` is the one that changes a label."""
+
+    create: str
+    read: str
+    update: str
+    delete: str
 
 
 class Cloud(ABC):
@@ -38,6 +49,27 @@ class Cloud(ABC):
     example_config: dict[str, str]
     """The stack config of the cloud's programs in examples/."""
 
+    has_tags = True
+    """Whether the portable `tags` are accepted."""
+
+    calls: Calls
+
+    throttles: tuple[FaultKind, ...] = ("throttled", "empty_429")
+    """The ways in which the cloud says "slow down"."""
+
+    create_failure: str
+    roll_failure: str | None
+    """Codes for `fail_next`: a create that fails for good, and a roll that a disruption budget stops."""
+
+    cluster_spellings: list[str]
+    """Other values of `cluster_key` that name the seeded cluster."""
+
+    unsupported: dict[str, dict[str, Any]]
+    """Portable inputs that the cloud cannot honour, by the path that the refusal names."""
+
+    secret_key: str
+    """The secret part of the credentials in `environment` and `settings`."""
+
     def inputs(self, block: dict[str, Any] | None = None, **portable: Any) -> dict[str, Any]:
         """The least inputs of a group, plus `portable` inputs and keys in the cloud's `block`. None removes a key."""
         base = {self.name: without_none(self.base_block | (block or {})), "instanceTypes": [self.instance_types[0]]}
@@ -62,3 +94,23 @@ class Cloud(ABC):
     @abstractmethod
     def create_outside(self, sandbox: Sandbox, name: str) -> Group:
         """Make a ready group without Pulumi, such that `inputs()` describes it."""
+
+    @abstractmethod
+    def sent_sizes(self, request: Request) -> dict[str, int]:
+        """Those of `min`, `desired` and `max` that a write carries."""
+
+    @abstractmethod
+    def rotated_settings(self, sandbox: Sandbox) -> dict[str, Any]:
+        """`settings` with other credentials that reach the same cluster."""
+
+    @abstractmethod
+    def expire_credentials(self, sandbox: Sandbox, *, expired: bool = True) -> None:
+        """Make the cloud refuse the credentials in `environment`, or take them again."""
+
+    @abstractmethod
+    def delete_cluster(self, sandbox: Sandbox) -> None:
+        """Remove the seeded cluster and its groups at once."""
+
+    def upgrade_outside(self, sandbox: Sandbox, group: Group) -> None:
+        """Bring a group to `current_version` without Pulumi. Needed where `older_version` is set."""
+        raise NotImplementedError

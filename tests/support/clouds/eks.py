@@ -5,8 +5,9 @@ from typing import Any
 import boto3
 
 from support import sandbox as seeded
-from support.clouds.cloud import Cloud
-from support.sandbox import Group, Sandbox
+from support.clouds.cloud import Calls, Cloud
+from support.sandbox import Group, Request, Sandbox
+from support.values import without_none
 
 
 class Eks(Cloud):
@@ -19,6 +20,13 @@ class Eks(Cloud):
     roll = ({"version": older_version}, {"version": current_version})
     replacement = {"instanceTypes": [instance_types[1]]}
     example_config = {"cluster": seeded.CLUSTER_ARN}
+    calls = Calls("CreateNodegroup", "DescribeNodegroup", "UpdateNodegroupConfig", "DeleteNodegroup")
+    throttles = (*Cloud.throttles, "disguised_throttle")
+    create_failure = "NodeCreationFailure"
+    roll_failure = "PodEvictionFailure"
+    cluster_spellings = [seeded.CLUSTER, f"{seeded.CLUSTER_ARN}/", f" {seeded.CLUSTER_ARN} "]
+    unsupported = {"capacityType": {"capacityType": "PREEMPTIBLE"}, "upgrade.maxSurge": {"upgrade": {"maxSurge": 2}}}
+    secret_key = seeded.SECRET_KEY
 
     def environment(self, url: str) -> dict[str, str]:
         return {
@@ -34,23 +42,47 @@ class Eks(Cloud):
         return {"aws": {"endpoint": url, "region": seeded.REGION, **credentials}}
 
     def import_ids(self, group: Group) -> list[str]:
-        return [group.id, f"{group.cluster}:{group.name}"]
+        return [group.id, f"{group.cluster.rpartition('/')[2]}:{group.name}"]
 
-    def create_outside(self, sandbox: Sandbox, name: str) -> Group:
-        client = boto3.client(
-            "eks",
+    def client(self, sandbox: Sandbox, service: str = "eks") -> Any:
+        """A boto3 client with the seeded credentials."""
+        return boto3.client(
+            service,
             endpoint_url=sandbox.url,
             region_name=seeded.REGION,
             aws_access_key_id=seeded.ACCESS_KEY,
             aws_secret_access_key=seeded.SECRET_KEY,
         )
-        client.create_nodegroup(
-            clusterName=seeded.CLUSTER,
-            nodegroupName=name,
-            nodeRole=seeded.NODE_ROLE_ARN,
-            subnets=seeded.PRIVATE_SUBNETS[:2],
-            instanceTypes=[self.instance_types[0]],
-            scalingConfig={"minSize": 2, "desiredSize": 2, "maxSize": 2},
-        )
+
+    def create_outside(self, sandbox: Sandbox, name: str, **request: Any) -> Group:
+        """`request` overrides fields of CreateNodegroup; None removes one."""
+        least = {
+            "clusterName": seeded.CLUSTER,
+            "nodegroupName": name,
+            "nodeRole": seeded.NODE_ROLE_ARN,
+            "subnets": seeded.PRIVATE_SUBNETS[:2],
+            "instanceTypes": [self.instance_types[0]],
+            "scalingConfig": {"minSize": 2, "desiredSize": 2, "maxSize": 2},
+        }
+        self.client(sandbox).create_nodegroup(**without_none(least | request))
         sandbox.wait_until(lambda: sandbox.group(name).status == "ACTIVE")
         return sandbox.group(name)
+
+    def sent_sizes(self, request: Request) -> dict[str, int]:
+        sizes = request.json().get("scalingConfig", {}) if request.body.startswith("{") else {}
+        return {key.removesuffix("Size"): size for key, size in sizes.items()}
+
+    def rotated_settings(self, sandbox: Sandbox) -> dict[str, Any]:
+        sandbox.eks.put_credentials("AKIAROTATED000000001", "rotated")
+        rotated = {"accessKey": "AKIAROTATED000000001", "secretKey": "rotated"}
+        return {"aws": self.settings(sandbox.url)["aws"] | rotated}
+
+    def expire_credentials(self, sandbox: Sandbox, *, expired: bool = True) -> None:
+        sandbox.eks.put_credentials(seeded.ACCESS_KEY, expires_in=0 if expired else None)
+
+    def delete_cluster(self, sandbox: Sandbox) -> None:
+        sandbox.eks.delete_cluster()
+
+    def upgrade_outside(self, sandbox: Sandbox, group: Group) -> None:
+        self.client(sandbox).update_nodegroup_version(clusterName=seeded.CLUSTER, nodegroupName=group.name)
+        sandbox.wait_until(lambda: sandbox.group(group.id).version == self.current_version)

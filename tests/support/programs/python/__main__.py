@@ -4,7 +4,6 @@ Objects become the SDK's own Args classes. A dict with camelCase keys would pass
 prove nothing about it.
 """
 
-import functools
 import json
 import re
 from pathlib import Path
@@ -15,12 +14,6 @@ import pulumi_nodegroup as nodegroup
 
 PROGRAM = json.loads(Path("program.json").read_text())
 SCHEMA = json.loads(Path("schema.json").read_text())
-
-
-@functools.cache
-def prerequisite() -> nodegroup.Provider:
-    """A provider is the one resource at hand that needs no cloud, and its id is unknown until it is created."""
-    return nodegroup.Provider("prerequisite")
 
 
 def snake_case(name: str) -> str:
@@ -36,7 +29,9 @@ def argument(value: Any, declared: dict[str, Any]) -> Any:
         case {"$secret": inner}:
             return pulumi.Output.secret(argument(inner, declared))
         case {"$later": inner}:
-            return prerequisite().id.apply(lambda _: argument(inner, declared))
+            return pulumi.Output.from_input(
+                pulumi.UNKNOWN if pulumi.runtime.is_dry_run() else argument(inner, declared)
+            )
         case list():
             return [argument(item, declared["items"]) for item in value]
         case dict() if "$ref" in declared:

@@ -12,17 +12,13 @@ interface Program {
 
 type Options = Omit<pulumi.CustomResourceOptions, "provider"> & { provider?: string };
 
-// A provider is the one resource at hand that needs no cloud, and its id is unknown until it is created.
-let prerequisite: nodegroup.Provider | undefined;
-
 function revive(_key: string, node: unknown): unknown {
     if (typeof node === "object" && node !== null) {
         if ("$secret" in node) {
             return pulumi.secret(node.$secret);
         }
         if ("$later" in node) {
-            prerequisite ??= new nodegroup.Provider("prerequisite");
-            return prerequisite.id.apply(() => node.$later);
+            return pulumi.output(pulumi.runtime.isDryRun() ? pulumi.unknown : node.$later);
         }
     }
     return node;

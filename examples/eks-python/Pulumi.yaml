@@ -1,0 +1,7 @@
+name: eks-python
+description: An autoscaled node group on an existing EKS cluster
+runtime: python
+config:
+  cluster:
+    type: string
+    description: The cluster's ARN, or its name in the default region
