@@ -79,5 +79,11 @@ def test_a_release_of_another_version_fails_the_preview(resource, sandbox, cloud
     assert_mentions(resource.preview(stale_pin, fails=True).problems, "releaseVersion", "1.34")
 
 
+def test_a_release_without_a_version_must_fit_the_clusters(resource, sandbox, cloud):
+    stale_pin = cloud.inputs(block={"releaseVersion": sandbox.eks.releases("1.33")[0]})
+
+    assert_refused_unless_the_run_mends_it(resource, sandbox, stale_pin, "releaseVersion")
+
+
 def test_a_version_ahead_of_the_cluster_needs_the_cluster_to_go_first(resource, sandbox, cloud):
     assert_refused_unless_the_run_mends_it(resource, sandbox, cloud.inputs(version="1.35"), "version", "1.34")

@@ -164,7 +164,7 @@ def test_an_update_that_the_cloud_drops_is_no_success(resource, sandbox, cloud):
         sandbox.clear_faults()
 
     with resource.engine.when(lambda: sandbox.requests(cloud.calls.update), finish_and_undo):
-        run = resource.up(changed, fails=True, timeouts={"update": 3})
+        run = resource.up(changed, fails=True)
 
     assert_mentions(run.problems, "labels")
     assert "tier" not in resource.outputs.get("labels", {})
