@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from support.sandbox_gke import Gke
+
 ACCOUNT = "111111111111"
 ACCESS_KEY = "AKIASANDBOX000000001"
 OTHER_ACCOUNT = "222222222222"
@@ -110,6 +112,7 @@ class Sandbox:
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
         self.eks = Eks(self)
+        self.gke = Gke(self)
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def call(self, action: str, /, **arguments: Any) -> Any:
