@@ -1,0 +1,1 @@
+"""Every input of every cloud, changed and removed again."""

@@ -1,0 +1,52 @@
+from effects.sample import Sample
+from support import sandbox as seeded
+
+TEMPLATE = {"eks.launchTemplate.name": "nodes"}
+SSH = {"eks.remoteAccess.sshKeyName": "ops", "eks.remoteAccess.sourceSecurityGroupIds": ["sg-1"]}
+
+
+def templates(sandbox):
+    sandbox.eks.add_launch_template_version(sandbox.eks.create_launch_template("nodes"))
+
+
+def other_region(sandbox):
+    for subnet in seeded.PRIVATE_SUBNETS[:2]:
+        sandbox.eks.put_subnet(subnet, region="eu-west-1")
+    sandbox.eks.put_cluster(region="eu-west-1", subnets=seeded.PRIVATE_SUBNETS[:2])
+
+
+SAMPLES = [
+    Sample({"instanceTypes": ["m5.xlarge"]}, base={"instanceTypes": None}),
+    Sample({"capacityType": "SPOT"}),
+    Sample({"tags": {"team": "core"}}),
+    Sample({"version": "1.34"}, base={"version": "1.33"}),
+    Sample({"autoRepair": True}),
+    Sample({"upgrade.maxUnavailable": 2}),
+    Sample({"upgrade.maxUnavailablePercentage": 50}),
+    Sample({"upgrade.maxSurge": 1}, refused=True),
+    Sample({"upgrade.force": True}),
+    Sample({"eks.cluster": "other"}, prepare=lambda sandbox: sandbox.eks.put_cluster("other")),
+    Sample(
+        {"eks.region": "eu-west-1"},
+        base={"eks.cluster": seeded.CLUSTER, "eks.subnetIds": seeded.PRIVATE_SUBNETS[:2]},
+        prepare=other_region,
+    ),
+    Sample({"eks.nodeRoleArn": seeded.NODE_ROLE_ARN}),
+    Sample({"eks.subnetIds": seeded.PRIVATE_SUBNETS[2:]}),
+    Sample({"eks.subnetSelection.type": "PUBLIC"}),
+    Sample({"eks.subnetSelection.groupName": "Isolated"}),
+    Sample({"eks.subnetSelection.availabilityZones": ["us-east-1c"]}),
+    Sample({"eks.subnetSelection.onePerAz": True}),
+    Sample({"eks.amiType": "BOTTLEROCKET_x86_64"}),
+    Sample(
+        {"eks.releaseVersion": lambda sandbox: sandbox.eks.releases()[1]},
+        base={"eks.releaseVersion": lambda sandbox: sandbox.eks.releases()[0]},
+    ),
+    Sample({"eks.launchTemplate.id": lambda sandbox: sandbox.eks.create_launch_template("by-id")}),
+    Sample(TEMPLATE, prepare=templates),
+    Sample({"eks.launchTemplate.version": "2"}, base=TEMPLATE, prepare=templates),
+    Sample(SSH),
+    Sample({"eks.remoteAccess.sourceSecurityGroupIds": ["sg-2"]}, base=SSH),
+    Sample({"eks.remoteAccess.sshKeyName": "ops", "eks.remoteAccess.allowFromAnywhere": True}),
+    Sample({"eks.updateStrategy": "MINIMAL"}),
+]
