@@ -65,6 +65,13 @@ impl Context {
         }
     }
 
+    /// Ends the progress of a call that went well. The CLI would show its last line beside the finished step.
+    pub fn conclude(&self) {
+        if !self.last_progress.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
+            self.progress("done");
+        }
+    }
+
     /// Tells the user something that stays in the run's diagnostics.
     pub fn info(&self, message: impl Into<String>) {
         self.send(LogSeverity::Info, message.into(), false);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nodegroup_group::{Json, Spec, Step, Taint, lean};
 use serde_json::json;
 
-use crate::{Eks, image};
+use crate::Eks;
 
 fn with_token(mut body: Json) -> Json {
     body["clientRequestToken"] = uuid::Uuid::new_v4().to_string().into();
@@ -95,21 +95,11 @@ pub fn config(Step { live, target, changes, .. }: &Step<'_, Eks>) -> Json {
 }
 
 /// The version always goes along, or the group would move to its cluster's, and so does a pinned release.
-pub fn version(step @ Step { target, wanted, .. }: &Step<'_, Eks>) -> Json {
+pub fn version(Step { target, wanted, .. }: &Step<'_, Eks>) -> Json {
     with_token(json!({
-        "version": target_version(step).filter(|_| !target.block.has_custom_image()),
+        "version": target.version.as_ref().filter(|_| !target.block.has_custom_image()),
         "releaseVersion": wanted.block.release_version,
         "launchTemplate": launch_template(target),
         "force": wanted.upgrade().force.unwrap_or_default(),
     }))
-}
-
-/// The version after a roll. A new release brings its own along, unless the program names one.
-pub fn target_version(Step { target, wanted, changes, .. }: &Step<'_, Eks>) -> Option<String> {
-    let release = wanted
-        .block
-        .release_version
-        .as_deref()
-        .filter(|_| wanted.version.is_none() && changes.has("eks.releaseVersion"));
-    release.and_then(image::version_of_release).or_else(|| target.version.clone())
 }

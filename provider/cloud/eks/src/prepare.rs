@@ -6,7 +6,6 @@ use crate::{
     Eks,
     align::DEFAULT_INSTANCE_TYPE,
     block::EksAmiType,
-    bodies,
     groups::Place,
     id::ClusterRef,
     image::{self, Hardware},
@@ -163,11 +162,14 @@ impl Eks {
         }
         if target.block.has_custom_image() {
             rules::custom_image(wanted, faults);
-        } else if let Some(version) =
-            bodies::target_version(update).filter(|version| Some(version) != live.spec.version.as_ref())
-        {
-            check_not_ahead(&*self.cluster_for(&place, Some(&version)).await?, &version, faults);
-            rules::image_exists(target.block.ami_type().unwrap_or_default(), &version, faults);
+        } else if let Some(version) = target.version.as_ref().filter(|_| faults.knows("version")) {
+            if let Some(reason) = rules::release_misfit(wanted, version) {
+                faults.refuse("eks.releaseVersion", reason);
+            }
+            if changes.has("version") {
+                check_not_ahead(&*self.cluster_for(&place, Some(version)).await?, version, faults);
+                rules::image_exists(target.block.ami_type().unwrap_or_default(), version, faults);
+            }
         }
         Ok(())
     }
@@ -185,9 +187,8 @@ fn check_not_ahead(cluster: &Cluster, version: &str, faults: &mut Faults) {
 fn choose_version(cluster: &Cluster, spec: &mut Spec<Eks>, neighbour: Option<&Spec<Eks>>, faults: &mut Faults) {
     let minor = |version: &str| Version::parse(version).map_or(0, |version| version.minor());
     let is_too_old = |version: &str| minor(version) + VERSION_SKEW < minor(&cluster.version);
-    let asked =
-        spec.version.clone().or_else(|| spec.block.release_version.as_deref().and_then(image::version_of_release));
-    let version = match (asked, neighbour.and_then(|neighbour| neighbour.version.clone())) {
+
+    let version = match (spec.version.clone(), neighbour.and_then(|neighbour| neighbour.version.clone())) {
         (Some(asked), _) => {
             check_not_ahead(cluster, &asked, faults);
             if is_too_old(&asked) {
@@ -212,6 +213,9 @@ fn choose_version(cluster: &Cluster, spec: &mut Spec<Eks>, neighbour: Option<&Sp
             cluster.version.clone()
         }
     };
+    if let Some(reason) = rules::release_misfit(spec, &version) {
+        faults.refuse_for_now("eks.releaseVersion", reason);
+    }
     spec.version = Some(version);
 }
 

@@ -1,7 +1,7 @@
 //! The IAM role that is generated for a group whose program names none.
 //!
-//! Its name holds a digest of the group's place and name, which is how it is known as this group's own
-//! in state, after an import, and in nobody else's account of things.
+//! Its name holds a digest of the group's place and name. That is how it is known as this group's own, also
+//! after an import.
 
 use std::time::{Duration, Instant};
 
@@ -40,6 +40,8 @@ struct ListResult<T> {
         alias = "InstanceProfiles"
     )]
     list: Option<Members<T>>,
+    #[serde(rename = "Marker")]
+    next: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -85,8 +87,16 @@ impl Eks {
     }
 
     async fn listed<T: DeserializeOwned>(&self, region: &Region, action: &str, role: &str) -> Result<Vec<T>> {
-        let listing: Listing<T> = self.iam(region, action, role, &[]).await?;
-        Ok(listing.result.list.map_or_else(Vec::new, |list| list.member))
+        let (mut found, mut next) = (Vec::new(), None::<String>);
+        loop {
+            let marker = next.as_deref().map(|marker| ("Marker", marker));
+            let Listing { result } = self.iam(region, action, role, marker.as_slice()).await?;
+            found.extend(result.list.into_iter().flat_map(|list| list.member));
+            next = result.next.filter(|marker| !marker.is_empty());
+            if next.is_none() {
+                return Ok(found);
+            }
+        }
     }
 
     /// Creates the group's generated role, if it has one, and says whether EKS may not see it yet.
@@ -118,7 +128,10 @@ impl Eks {
             })?;
             Ok(Instant::now())
         };
-        Ok(self.roles.get(role.into(), Fresh::ANY, create).await?.elapsed() < PROPAGATION)
+        let created = self.roles.get(role.into(), Fresh::ANY, create).await;
+        let created =
+            created.map_err(|error| error.during("generating a node role, which eks.nodeRoleArn would avoid"))?;
+        Ok(created.elapsed() < PROPAGATION)
     }
 
     async fn grant(&self, region: &Region, role: &str, has_ipv6: bool) -> Result<()> {

@@ -72,14 +72,19 @@ fn machines(spec: &Spec<Eks>, faults: &mut Faults) {
     if let Some(ami_type) = spec.block.ami_type() {
         image_exists(ami_type, version, faults);
     }
-    if let Some(of_release) = spec.block.release_version.as_deref().and_then(image::version_of_release)
-        && !Version::compare(&of_release, version).is_some_and(|order| order.is_eq())
-    {
-        faults.refuse(
-            "eks.releaseVersion",
-            format!("belongs to Kubernetes {of_release}, but version is {version}; change both together"),
-        );
+    if let Some(reason) = release_misfit(spec, version) {
+        faults.refuse("eks.releaseVersion", reason);
     }
+}
+
+/// Why the pinned release cannot be had at this Kubernetes version, if it cannot.
+pub fn release_misfit(spec: &Spec<Eks>, version: &str) -> Option<String> {
+    let of_release = image::version_of_release(spec.block.release_version.as_deref()?)?;
+    Version::compare(&of_release, version)?.is_ne().then(|| {
+        format!(
+            "belongs to Kubernetes {of_release}, not to {version}; pin another release, or set version to {of_release}"
+        )
+    })
 }
 
 pub fn image_exists(ami_type: &str, version: &str, faults: &mut Faults) {

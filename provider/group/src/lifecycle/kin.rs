@@ -110,9 +110,7 @@ impl<C: Cloud> Lifecycle<C> {
     /// Makes sure that the successor is ready, and has as many nodes as `size` if its bounds allow.
     pub(super) async fn ready_successor(&self, run: &Run<'_>, successor: &mut Group<C>, size: u32) -> Result<()> {
         let spec = successor.spec.clone();
-        if successor.status.is_passing() {
-            self.settle(run, successor, &spec).await?;
-        }
+        self.join(run, successor, &spec).await?;
         let (sizes, spread) = (held::held_sizes(successor, None), C::spread(&spec));
         let needed = sizes.fit(spread.to_units(size), spread);
         if successor.status == Status::Active && sizes.autoscaling && needed > sizes.size {

@@ -79,7 +79,7 @@ impl<C: Cloud> Resource for Lifecycle<C> {
     }
 
     async fn create(&self, context: &Context, inputs: Value) -> Result<State, Failure> {
-        self.create_group(context, inputs).await
+        self.create_group(context, inputs).await.inspect(|_| context.conclude())
     }
 
     async fn read(&self, context: &Context, stored: Stored) -> Result<Option<State>, Failure> {
@@ -87,11 +87,13 @@ impl<C: Cloud> Resource for Lifecycle<C> {
     }
 
     async fn update(&self, context: &Context, request: ChangeRequest) -> Result<State, Failure> {
-        self.update_group(context, request).await
+        self.update_group(context, request).await.inspect(|_| context.conclude())
     }
 
     async fn delete(&self, context: &Context, stored: Stored) -> Result<(), Failure> {
         let id = stored.id.clone();
-        Ok(self.delete_group(context, stored).await.map_err(|error| error.during(format!("deleting {id}")))?)
+        self.delete_group(context, stored).await.map_err(|error| error.during(format!("deleting {id}")))?;
+        context.conclude();
+        Ok(())
     }
 }

@@ -37,6 +37,9 @@ impl<C: Cloud> Lifecycle<C> {
         {
             return Err(partial(Error::refused(group.condition()), &group.id, outputs, awaited));
         }
+        if !group.status.is_passing() && group.status != Status::Active {
+            context.warn(group.condition());
+        }
         // Diff compares with the outputs, so a refresh leaves the inputs as the user wrote them.
         let inputs = match &olds {
             Some(olds) => olds.props.clone().join(),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use nodegroup_plugin::{ChangeRequest, Context, Failure, State};
+use nodegroup_plugin::{ChangeRequest, Context, Failure, State, Stored};
 
 use super::{
     Lifecycle, WRITE_LIMIT,
@@ -20,66 +20,79 @@ const ROLL_LIMIT_PER_NODE: Duration = Duration::from_secs(20 * 60);
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn update_group(&self, context: &Context, request: ChangeRequest) -> Result<State, Failure> {
-        let compared = self.compare(context, &request).await?;
-        let Compared { news, changes, held, .. } = &compared;
-        let doing = format!("updating {}", held.name());
-        let replacing = changes.replacing();
+        let mut compared = self.compare(context, &request).await?;
+        let doing = format!("updating {}", compared.held.name());
+        let replacing = compared.changes.replacing();
         if !replacing.is_empty() && !context.preview {
-            return Err(Error::refused(format!(
-                "{doing}: only a replacement can change {}",
-                announce::names(&replacing)
-            ))
-            .into());
+            return Err(format!("{doing}: only a replacement can change {}", announce::names(&replacing)).into());
         }
         let run = self.run(context, WRITE_LIMIT);
         let fresh = if context.preview { self.memory.recent() } else { Fresh::now() };
-        let found = run.ask(|| self.cloud.read(&request.stored.id, Some(&news.spec), fresh)).await;
+        let found = run.ask(|| self.cloud.read(&request.stored.id, Some(&compared.news.spec), fresh)).await;
         let found = found.and_then(|found| found.filter(|group| group.status != Status::Deleting).ok_or_else(gone));
         let mut live = found.map_err(|error| error.during(&doing))?;
 
+        let resumed = Awaited::of(&compared.outputs.json);
+        let was_healthy = live.status == Status::Active || live.status.is_passing();
+        let awaited = resumed.unwrap_or(if was_healthy { Awaited::Ready } else { Awaited::Rest });
+        let may_roll = compared.changes.rolls() || resumed.is_some();
+        let run = run.extended(if may_roll { ROLL_LIMIT_PER_NODE * live.size } else { Duration::ZERO });
+        let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, compared: &Compared<C>| {
+            let advice = "What was done is in the stack, and the next `pulumi up` goes on from there";
+            let outputs = self.outputs(live, Some(reached), &[&compared.news.props, &compared.olds, &compared.outputs]);
+            state::partial(Error::new(error.kind, format!("{doing}: {error}. {advice}")), &live.id, outputs, awaited)
+        };
+        // The last run's operation went on without it, so state does not say what is left to do.
+        if resumed.is_some() {
+            if !context.preview
+                && let Err(error) = self.join(&run, &mut live, &compared.news.spec).await
+            {
+                return Err(stop(error, &live, &compared.held, &compared));
+            }
+            let outputs = self.outputs(&live, Some(&compared.held), &[&compared.outputs]).join();
+            compared = self
+                .compare(context, &ChangeRequest { stored: Stored { outputs, ..request.stored }, ..request })
+                .await?;
+        }
+
+        let Compared { news, changes, .. } = &compared;
         let mut plan = Plan::new(&news.spec, changes);
         self.vet(&run, &compared, &plan, &live).await?;
         if context.preview {
             return Ok(self.preview_update(&compared, &live));
         }
-
-        let resumed = Awaited::of(&compared.outputs.json);
-        let was_healthy = live.status == Status::Active || live.status.is_passing();
-        let awaited = resumed.unwrap_or(if was_healthy { Awaited::Ready } else { Awaited::Rest });
-        if resumed.is_none() && changes.iter().all(|change| change.effect.call().is_none()) {
+        if resumed.is_none() && plan.is_idle() {
             return Ok(self.state(&live, news));
         }
-        let run = run.extended(if changes.rolls() || resumed.is_some() {
-            ROLL_LIMIT_PER_NODE * live.size
-        } else {
-            Duration::ZERO
-        });
         let outcome = self.carry_out(&run, &mut live, &mut plan, &news.spec).await;
         self.memory.note_write();
-        let error = match outcome {
-            Ok(()) if live.status == Status::Active => return Ok(self.state(&live, news)),
+        match outcome {
+            Ok(()) if live.status == Status::Active => {}
             Ok(()) if awaited == Awaited::Rest => {
-                context.warn(format!("the change is made, and as before {}", live.condition()));
-                return Ok(self.state(&live, news));
+                context.warn(format!("the change is made, and as before {}", live.condition()))
             }
-            Ok(()) => Error::refused(live.condition()),
+            Ok(()) => return Err(stop(Error::refused(live.condition()), &live, &news.spec, &compared)),
             Err(error) => {
                 self.last_look(&mut live, &news.spec).await;
-                error
+                return Err(stop(error, &live, &plan.reached()?, &compared));
             }
-        };
-        let error = Error::new(
-            error.kind,
-            format!("{doing}: {error}. What was done is in the stack, and the next `pulumi up` goes on from there"),
-        );
-        let outputs = self.outputs(&live, Some(&plan.reached()?), &[&news.props, &compared.olds, &compared.outputs]);
-        Err(state::partial(error, &live.id, outputs, awaited))
+        }
+        Ok(self.state(&live, news))
+    }
+
+    /// Waits for whatever the cloud is already doing to the group.
+    pub(super) async fn join(&self, run: &Run<'_>, live: &mut Group<C>, declared: &Spec<C>) -> Result<()> {
+        if !live.status.is_passing() {
+            return Ok(());
+        }
+        run.context.progress(format!("waiting for {}: {}", live.spec.name(), live.condition()));
+        self.settle(run, live, declared).await
     }
 
     /// Says what the update does, and makes the checks that need the cloud.
     async fn vet(&self, run: &Run<'_>, compared: &Compared<C>, plan: &Plan<'_, C>, live: &Group<C>) -> Result<()> {
         let update = plan.remaining(live)?;
-        announce::effects(run.context, &compared.changes);
+        announce::effects(run.context, &compared.changes, &update.changes);
         announce::evictions(run.context, &update);
         let vet = || async {
             let mut faults = Faults::new(&compared.news.props.unknowns, run.context.preview);
@@ -96,9 +109,7 @@ impl<C: Cloud> Lifecycle<C> {
         plan: &mut Plan<'_, C>,
         wanted: &Spec<C>,
     ) -> Result<()> {
-        if live.status.is_passing() {
-            self.settle(run, live, wanted).await?;
-        }
+        self.join(run, live, wanted).await?;
         let mut backoff = run.backoff();
         while let Some((call, step)) = plan.next(live)? {
             run.pause(Duration::ZERO).await?;

@@ -71,7 +71,9 @@ impl<C: Cloud> Lifecycle<C> {
             if failing.is_over(!group.status.is_passing()) || group.status == Status::Active {
                 return Ok(());
             }
-            run.context.progress(format!("waiting for {}: {}", group.spec.name(), group.condition()));
+            if !group.problems.is_empty() {
+                run.context.progress(format!("waiting for {}: {}", group.spec.name(), group.condition()));
+            }
         }
     }
 

@@ -55,6 +55,12 @@ impl Naming {
         {
             faults.refuse("name", format!("{name:?} {}, ending in a letter or digit", self.rule(self.longest)));
         }
+        if let Some((name, prefix)) = inputs.name.as_ref().zip(inputs.name_prefix.as_ref())
+            && !name.starts_with(prefix)
+            && faults.knows("name")
+        {
+            faults.refuse("namePrefix", "has no effect beside name; keep one");
+        }
         if let Some(prefix) = &inputs.name_prefix
             && !self.accepts(&with_suffix(prefix, &[0; 4]))
         {

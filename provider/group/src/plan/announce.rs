@@ -20,16 +20,21 @@ pub fn names<K: Copy>(changes: &Changes<K>) -> String {
     changes.iter().map(name).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(", ")
 }
 
-/// Says which changes of an update are live and which roll the nodes.
-pub fn effects<K: Copy>(context: &Context, changes: &Changes<K>) {
+/// Says which changes of an update are live and which roll the nodes. `remaining` are those that still need a call.
+pub fn effects<K: Copy>(context: &Context, changes: &Changes<K>, remaining: &Changes<K>) {
     let say = |title: &str, changes: Changes<K>| {
         if !changes.is_empty() {
             context.info(format!("{title}: {}", names(&changes)));
         }
     };
-    say("changes only the provider's own settings", changes.filter(|change| matches!(change.effect, Effect::Setting)));
-    say("changes live, keeping the nodes", changes.filter(|change| matches!(change.effect, Effect::Live(_))));
-    say("rolls the nodes", changes.filter(|change| matches!(change.effect, Effect::Roll(_))));
+    let to_call = remaining.iter().map(|change| &change.path).collect::<BTreeSet<_>>();
+    let is_made =
+        |change: &Change<K>| change.effect.call().is_some() && change.certain && !to_call.contains(&change.path);
+    let calls = Changes(remaining.iter().chain(changes.iter().filter(|change| !change.certain)).cloned().collect());
+    say("changes the provider's own settings", changes.filter(|change| matches!(change.effect, Effect::Setting)));
+    say("the cloud already has", changes.filter(is_made));
+    say("changes live, keeping the nodes", calls.filter(|change| matches!(change.effect, Effect::Live(_))));
+    say("rolls the nodes", calls.filter(|change| matches!(change.effect, Effect::Roll(_))));
 }
 
 /// Warns where a live change takes pods off their nodes.

@@ -15,8 +15,13 @@ pub struct Plan<'a, C: Cloud> {
 impl<'a, C: Cloud> Plan<'a, C> {
     pub fn new(wanted: &'a Spec<C>, changes: &Changes<C::Call>) -> Self {
         let pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
-        let must_fit = sizes::BOUNDS.iter().any(|bound| pending.has(bound)) || pending.has("autoscaling");
+        let must_fit = sizes::BOUNDS.iter().any(|bound| pending.has(bound)) || changes.has("autoscaling");
         Self { wanted, pending, made: Changes(Vec::new()), must_fit }
+    }
+
+    /// Whether the update has nothing to ask of the cloud.
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty() && !self.must_fit
     }
 
     /// All that is left to do to `live`.

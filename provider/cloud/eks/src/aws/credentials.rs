@@ -30,6 +30,7 @@ pub struct Session {
     pub http: Arc<Http>,
     pub config: SdkConfig,
     provider: SharedCredentialsProvider,
+    profile: Option<String>,
     cached: Shared<(), Credentials>,
 }
 
@@ -95,7 +96,8 @@ impl Session {
                 SharedCredentialsProvider::new(builder.build().await)
             }
         };
-        Ok(Self { http, config, provider, cached: Shared::default() })
+        let profile = settings.profile.clone().or_else(|| env(&["AWS_PROFILE"]));
+        Ok(Self { http, config, provider, profile, cached: Shared::default() })
     }
 
     pub async fn credentials(&self) -> Result<Credentials> {
@@ -112,13 +114,18 @@ impl Session {
     }
 
     async fn fetch(&self, fresh: Fresh) -> Result<Credentials> {
-        let provide = async { self.provider.provide_credentials().await.map_err(explain) };
+        let provide = async {
+            self.provider.provide_credentials().await.map_err(|error| explain(error, self.profile.as_deref()))
+        };
         Ok(self.cached.get((), fresh, provide).await?.as_ref().clone())
     }
 }
 
-fn explain(error: CredentialsError) -> Error {
+fn explain(error: CredentialsError, profile: Option<&str>) -> Error {
     match error {
+        CredentialsError::CredentialsNotLoaded(_) if let Some(profile) = profile => {
+            Error::refused(format!("the AWS profile {profile} does not exist or has no credentials"))
+        }
         CredentialsError::CredentialsNotLoaded(_) => Error::refused(
             "no AWS credentials found: set AWS_PROFILE, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
              a web identity, or the provider's aws settings",
