@@ -60,15 +60,17 @@ class Gke:
         release_channel: str | None = None,
         vpc_native: bool | None = None,
         workload_identity: bool | None = None,
+        drain_timeouts: bool | None = None,
         endpoint: str | None = None,
         certificate_authority: str | None = None,
     ) -> str:
         """Change a cluster, or add one that is like the seeded ones unless told otherwise. Returns its id.
 
         `endpoint` is an address without a scheme, as GKE gives it; `certificate_authority` is base64 of PEM.
+        `drain_timeouts` allows the two durations of `nodeDrainConfig`, which Google enables on request.
         """
         features = {"release_channel": release_channel, "vpc_native": vpc_native}
-        features |= {"workload_identity": workload_identity}
+        features |= {"workload_identity": workload_identity, "drain_timeouts": drain_timeouts}
         access = {"endpoint": endpoint, "certificate_authority": certificate_authority}
         self._call("put_cluster", id=cluster, zones=zones, version=version, status=status, **features, **access)
         return cluster
@@ -117,12 +119,12 @@ class Gke:
     def block_drain(self, group_id: str, *, blocked: bool = True) -> None:
         """Say that a disruption budget keeps pods on the pool's nodes, or no longer does.
 
-        Meanwhile a roll or a shrink is held, and so is a delete if the pool has `respectPdbDuringNodePoolDeletion`.
+        A roll or a shrink that starts meanwhile is held, as is a delete under `respectPdbDuringNodePoolDeletion`.
         """
         self._call("block_drain", id=group_id, blocked=blocked)
 
     def outdated_nodes(self, group_id: str) -> list[str]:
-        """The nodes that missed a change because it came in one request with `locations`."""
+        """The nodes that missed a change: it came in one request with `locations`, or was an upgrade that failed."""
         return list(self._call("outdated_nodes", id=group_id))
 
     def put_pool(self, pool: Mapping[str, Any], cluster: str = CLUSTER_ID) -> str:

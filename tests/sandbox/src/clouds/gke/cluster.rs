@@ -1,0 +1,132 @@
+//! A cluster's settings and record. Only the control API changes them.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{
+    compute::managers::{Activity, Manager},
+    error::{Error, Result},
+    operations::Operation,
+    places::{ClusterId, is_zone, project_number, zones_of},
+    pools::Pool,
+    proto::{Api, timestamp},
+    versions::{self, Version},
+};
+use crate::{engine::now, wire::without_nulls};
+
+/// A well-formed certificate whose key was never kept.
+const CERTIFICATE_AUTHORITY: &str = include_str!("../eks/cluster-ca.crt");
+pub const POD_CIDR: &str = "10.68.0.0/14";
+
+pub struct Cluster {
+    pub id: ClusterId,
+    pub zones: Vec<String>,
+    pub version: Version,
+    pub status: String,
+    pub release_channel: Option<String>,
+    pub vpc_native: bool,
+    pub workload_identity: bool,
+    pub drain_timeouts: bool,
+    /// An address without a scheme.
+    pub endpoint: String,
+    /// PEM, in base64.
+    pub certificate_authority: String,
+    pub pools: Vec<Pool>,
+    /// Oldest first.
+    pub operations: Vec<Operation>,
+    created_at: f64,
+}
+
+impl Cluster {
+    pub fn new(id: ClusterId, endpoint: &str) -> Self {
+        Self {
+            zones: if is_zone(&id.location) { vec![id.location.clone()] } else { zones_of(&id.location)[..3].into() },
+            id,
+            version: versions::DEFAULT,
+            status: "RUNNING".to_owned(),
+            release_channel: None,
+            vpc_native: true,
+            workload_identity: false,
+            drain_timeouts: false,
+            endpoint: endpoint.to_owned(),
+            certificate_authority: BASE64_STANDARD.encode(CERTIFICATE_AUTHORITY),
+            pools: Vec::new(),
+            operations: Vec::new(),
+            created_at: now(),
+        }
+    }
+
+    pub fn pool(&self, name: &str) -> Result<&Pool> {
+        let pool = self.pools.iter().find(|pool| pool.name == name);
+        pool.ok_or_else(|| Error::not_found(&format!("node pool \"{name}\" not found")))
+    }
+
+    pub fn pool_records(&self, api: Api) -> Option<Vec<Value>> {
+        (!self.pools.is_empty()).then(|| self.pools.iter().map(|pool| pool.record(self, api)).collect())
+    }
+
+    pub fn managers(&self) -> impl Iterator<Item = (&Manager, Activity)> {
+        self.pools.iter().flat_map(|pool| {
+            let activity = pool.activity(self);
+            pool.all_managers().map(move |manager| (manager, activity))
+        })
+    }
+
+    pub fn pod_range(&self) -> String {
+        format!("gke-{}-pods-6fa3032e", self.id.name)
+    }
+
+    pub fn subnetwork(&self, name: &str) -> String {
+        format!("projects/{}/regions/{}/subnetworks/{name}", self.id.project, self.id.region())
+    }
+
+    pub fn record(&self, api: Api) -> Value {
+        let ClusterId { project, location, name } = &self.id;
+        let reconciling = self.operations.iter().any(|operation| operation.is_running() && operation.pool.is_none());
+        let reachable = self.status != "PROVISIONING";
+        let endpoint = reachable.then_some(&self.endpoint);
+        let nodes: u32 = self.pools.iter().map(Pool::size).sum();
+        let urls: Vec<_> = self.managers().map(|(manager, _)| manager.url(project, Api::Stable)).collect();
+        let aliases = json!({
+            "useIpAliases": true,
+            "clusterIpv4CidrBlock": POD_CIDR,
+            "clusterSecondaryRangeName": self.pod_range(),
+            "stackType": "IPV4",
+        });
+        without_nulls(json!({
+            "name": name,
+            "location": location,
+            "zone": location,
+            "locations": self.zones,
+            "selfLink": format!("{}/{}", api.container_url(), self.id.path()),
+            "status": if reconciling && self.status == "RUNNING" { "RECONCILING" } else { &self.status },
+            "createTime": timestamp(self.created_at),
+            "currentMasterVersion": self.version.to_string(),
+            "currentNodeCount": (nodes > 0).then_some(nodes),
+            "releaseChannel": {"channel": self.release_channel},
+            "autopilot": {},
+            "endpoint": endpoint,
+            "masterAuth": {"clusterCaCertificate": reachable.then_some(&self.certificate_authority)},
+            "controlPlaneEndpointsConfig": {
+                "dnsEndpointConfig": {
+                    "allowExternalTraffic": false,
+                    "endpoint": format!("gke-{name}-{}.{location}.gke.goog", project_number(project)),
+                },
+                "ipEndpointsConfig": {"enabled": true, "enablePublicEndpoint": true, "publicEndpoint": endpoint},
+            },
+            "network": "default",
+            "subnetwork": "default",
+            "networkConfig": {
+                "network": format!("projects/{project}/global/networks/default"),
+                "subnetwork": self.subnetwork("default"),
+            },
+            "clusterIpv4Cidr": POD_CIDR,
+            "ipAllocationPolicy": if self.vpc_native { aliases } else { json!({"useRoutes": true}) },
+            "defaultMaxPodsConstraint": self.vpc_native.then(|| json!({"maxPodsPerNode": "110"})),
+            "workloadIdentityConfig":
+                self.workload_identity.then(|| json!({"workloadPool": format!("{project}.svc.id.goog")})),
+            "instanceGroupUrls": (!urls.is_empty()).then_some(urls),
+            "nodePools": self.pool_records(api),
+        }))
+    }
+}

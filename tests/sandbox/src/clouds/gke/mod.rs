@@ -1,0 +1,186 @@
+//! Google Cloud: GKE's node pools, and the parts of Compute Engine and of the token endpoints that their clients use.
+
+mod api;
+mod auth;
+mod cluster;
+mod compute;
+mod control;
+mod error;
+mod operations;
+mod places;
+mod pools;
+mod proto;
+mod routes;
+mod schedule;
+mod versions;
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use self::{
+    auth::Tokens,
+    cluster::Cluster,
+    error::{Error, Result},
+    places::{ClusterId, SEEDED_PROJECT, project_number},
+    pools::Pool,
+    routes::{Container, Method, Route},
+};
+use crate::{
+    cloud::{Call, Cloud, ControlResult, Group, GroupEdit, Refusal},
+    engine::{Engine, Operation},
+    wire::{Reply, Request},
+};
+
+const CLOUD: &str = "gke";
+
+pub struct Google {
+    /// The sandbox's own address, which is a cluster's endpoint until a test sets another.
+    address: String,
+    tokens: Tokens,
+    projects: BTreeSet<String>,
+    clusters: Vec<Cluster>,
+    /// The operations of clusters that are gone.
+    orphaned_operations: Vec<operations::Operation>,
+    operation_quota: usize,
+    page_cap: Option<usize>,
+}
+
+impl Google {
+    pub fn new(base_url: &str) -> Self {
+        let mut google = Self {
+            address: base_url.trim_start_matches("http://").to_owned(),
+            tokens: Tokens::default(),
+            projects: BTreeSet::new(),
+            clusters: Vec::new(),
+            orphaned_operations: Vec::new(),
+            operation_quota: 5,
+            page_cap: None,
+        };
+        for (location, name) in [("us-central1-a", "demo"), ("us-central1", "regional")] {
+            google.add_cluster(ClusterId {
+                project: SEEDED_PROJECT.into(),
+                location: location.into(),
+                name: name.into(),
+            });
+        }
+        google
+    }
+
+    fn add_cluster(&mut self, id: ClusterId) {
+        self.projects.insert(id.project.clone());
+        self.clusters.push(Cluster::new(id, &self.address));
+    }
+
+    fn cluster(&mut self, id: &ClusterId) -> Result<&mut Cluster> {
+        self.clusters.iter_mut().find(|cluster| cluster.id == *id).ok_or_else(|| Error::not_found(&id.path()))
+    }
+
+    /// The cluster that has this id, or whose pool has.
+    fn cluster_of(&mut self, id: &str) -> Result<&mut Cluster> {
+        self.cluster(&ClusterId::parse(id).ok_or_else(|| Error::not_found(id))?)
+    }
+
+    fn pool(&mut self, id: &str) -> Result<&mut Pool> {
+        self.cluster_of(id)?.pools.iter_mut().find(|pool| pool.id() == id).ok_or_else(|| Error::not_found(id))
+    }
+
+    /// Checks the caller, and turns a project's number into its id. A project that is not there is forbidden too.
+    fn authorize(&self, route: &mut Route, request: &Request) -> Result<()> {
+        let holder = self.tokens.authenticate(request)?;
+        let named = |project: &&String| **project == route.project || project_number(project) == route.project;
+        let project = self.projects.iter().find(named).filter(|project| holder.may_use(project));
+        let denied = || Error::denied(format!("Permission denied on resource project {}.", route.project));
+        route.project = project.ok_or_else(denied)?.clone();
+        Ok(())
+    }
+
+    fn answer(&mut self, request: &Request, engine: &mut Engine) -> Result<Reply> {
+        let mut route = Route::of(request).ok_or_else(|| Error::not_found(&request.path))?;
+        let body = match route.method {
+            Method::Auth(method) => return Ok(self.tokens.handle(method, &route.name, request)),
+            Method::Compute(method) => {
+                self.authorize(&mut route, request)?;
+                compute::handle(self, method, &route, request)?
+            }
+            Method::Container(method) => {
+                self.authorize(&mut route, request)?;
+                api::handle(self, method, &route, request, engine)?
+            }
+        };
+        Ok(Reply::json(200, &body))
+    }
+}
+
+impl Cloud for Google {
+    fn name(&self) -> &'static str {
+        CLOUD
+    }
+
+    fn recognize(&self, request: &Request) -> Option<Call> {
+        let route = Route::of(request)?;
+        let write = request.method != "GET" && !matches!(route.method, Method::Auth(_));
+        Some(Call { operation: route.operation(), write })
+    }
+
+    fn handle(&mut self, _: &Call, request: &Request, engine: &mut Engine) -> Reply {
+        self.answer(request, engine).unwrap_or_else(|error| error.reply())
+    }
+
+    fn refuse(&self, request: &Request, refusal: Refusal) -> Reply {
+        Error::refusal(refusal, request.path.starts_with("/compute/")).reply()
+    }
+
+    fn finish(&mut self, operation: &Operation, engine: &mut Engine) {
+        if let Ok(cluster) = self.cluster_of(&operation.group) {
+            cluster.finish(operation, engine);
+        }
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        self.clusters.iter().flat_map(|cluster| cluster.pools.iter().map(|pool| pool.neutral_view(cluster))).collect()
+    }
+
+    fn autoscale(&mut self, id: &str, size: u32) {
+        if let Ok(pool) = self.pool(id) {
+            pool.spread(size);
+        }
+    }
+
+    fn edit_group(&mut self, id: &str, edit: GroupEdit) {
+        if let Ok(pool) = self.pool(id) {
+            pool.edit(edit);
+        }
+    }
+
+    fn start_delete(&mut self, id: &str, engine: &mut Engine) -> ControlResult<()> {
+        let quota = self.operation_quota;
+        api::write(self.cluster_of(id)?, Container::DeleteNodePool, pool_name(id), &Value::Null, quota, engine)?;
+        Ok(())
+    }
+
+    fn remove_group(&mut self, id: &str) {
+        if let Ok(cluster) = self.cluster_of(id) {
+            cluster.remove_pool(pool_name(id));
+        }
+    }
+
+    fn control(&mut self, action: &str, arguments: Value, engine: &mut Engine) -> ControlResult {
+        control::run(self, action, arguments, engine)
+    }
+}
+
+/// Empty for the id of a cluster.
+fn pool_name(id: &str) -> &str {
+    id.split_once("/nodePools/").map_or("", |(_, name)| name)
+}
+
+/// Whether a text matches a pattern that is written in this crate.
+macro_rules! matches_pattern {
+    ($pattern:literal, $text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex_lite::Regex> =
+            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("the pattern is valid"));
+        PATTERN.is_match($text)
+    }};
+}
+use matches_pattern;
