@@ -42,7 +42,8 @@ def methods(resource: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def find_method(verb: str, path: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """The document and the method that a request to the sandbox belongs to."""
     first, second = path.split("/")[1:3]
-    api = document("compute", second) if first == "compute" else document("container", first)
+    name = "iamcredentials" if "/serviceAccounts/" in path else "container"
+    api = document("compute", second) if first == "compute" else document(name, first)
     for method in methods(api):
         pattern = re.sub(r"\{[^}]+\}", "[^/:]+", f"/{api['servicePath']}{method.get('flatPath', method['path'])}")
         if method["httpMethod"] == verb and re.fullmatch(pattern, path):
