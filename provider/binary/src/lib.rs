@@ -13,7 +13,7 @@ pub struct NodeGroups(pub Catalog);
 
 impl Default for NodeGroups {
     fn default() -> Self {
-        Self(Catalog::default().with::<nodegroup_eks::Eks>())
+        Self(Catalog::default().with::<nodegroup_eks::Eks>().with::<nodegroup_gke::Gke>())
     }
 }
 

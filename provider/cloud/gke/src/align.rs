@@ -1,0 +1,165 @@
+//! Different ways of writing the same GKE pool.
+
+use nodegroup_group::{ForcedReplacement, Spec};
+
+use crate::{
+    Gke,
+    block::{Block, GkeAccelerator, GkeNodeConfig, GkeSandboxType, GkeUpgradeStrategy},
+    defaults,
+    id::{ClusterRef, Place},
+    owned, scopes, spelling,
+};
+
+/// Puts inputs in the form that the API takes, whatever pool they are for.
+pub fn tidy(spec: &mut Spec<Gke>) {
+    spec.tags.retain(|key, _| !owned::is_tag(key));
+    spec.labels.retain(|key, _| !owned::is_label(key));
+    if let Ok(cluster) = ClusterRef::of(&spec.block) {
+        cluster.write(&mut spec.block);
+    }
+    spec.block.node_locations.sort();
+    spec.block.node_locations.dedup();
+    let Some(node) = &mut spec.block.node_config else { return };
+    node.image_type.iter_mut().for_each(|name| *name = name.to_uppercase().replace('-', "_"));
+    node.disk_type.iter_mut().for_each(|name| *name = name.to_lowercase().replace('_', "-"));
+    node.oauth_scopes = node.oauth_scopes.iter().map(|scope| scopes::url(scope).unwrap_or(scope.clone())).collect();
+    if let Some(kubelet) = &mut node.kubelet_config {
+        kubelet.pod_pids_limit.take_if(|limit| *limit == 0);
+    }
+}
+
+pub fn align(wanted: &mut Spec<Gke>, held: &Spec<Gke>) {
+    tidy(wanted);
+    align_pool(&mut wanted.block, &held.block);
+    let (mut node, held_node) = (wanted.block.node(), held.block.node());
+    align_older_forms(&mut node, &held_node);
+
+    // What comes with the machine type need not be declared, and follows it.
+    if node.disk_type.is_none() && held_node.disk_type.as_deref() == Some(defaults::disk_type(held)) {
+        node.disk_type = Some(defaults::disk_type(wanted).into());
+    }
+    if node.accelerators.is_empty() && defaults::has_own_gpus(wanted) {
+        node.accelerators = held_node.accelerators;
+    }
+    let names_ssds = node.ephemeral_storage_config.is_some() || node.ephemeral_storage_local_ssd_config.is_some();
+    if !names_ssds && node.local_nvme_ssd_block_config.is_none() && defaults::has_own_ssds(wanted) {
+        node.ephemeral_storage_config = held_node.ephemeral_storage_config;
+        node.ephemeral_storage_local_ssd_config = held_node.ephemeral_storage_local_ssd_config;
+    }
+    wanted.block.node_config = Some(node);
+    wanted.block = spelling::restate(&wanted.block, &held.block);
+}
+
+fn align_pool(wanted: &mut Block, held: &Block) {
+    if wanted.node_locations.is_empty() {
+        wanted.node_locations.clone_from(&held.node_locations);
+    }
+    if wanted.node_locations.len() == 1 && held.node_locations.len() == 1 {
+        wanted.sizes_per_zone = held.sizes_per_zone;
+    }
+    if wanted.upgrade_strategy.is_none() && has_short_lived_nodes(wanted) {
+        wanted.upgrade_strategy = held.upgrade_strategy.filter(|strategy| *strategy == GkeUpgradeStrategy::SHORT_LIVED);
+    }
+    if held.node_drain_config.as_ref().is_some_and(|drain| drain.respect_pdb_during_node_pool_deletion == Some(true)) {
+        wanted.node_drain_config.get_or_insert_default().respect_pdb_during_node_pool_deletion.get_or_insert(true);
+    }
+    // Who made the range that the pool already uses no longer matters.
+    if let Some((wanted, held)) = wanted.network_config.as_mut().zip(held.network_config.as_ref())
+        && wanted.pod_range.is_some()
+        && wanted.pod_range == held.pod_range
+    {
+        wanted.create_pod_range = held.create_pod_range;
+    }
+}
+
+fn has_short_lived_nodes(block: &Block) -> bool {
+    block.node().flex_start == Some(true)
+        || block.queued_provisioning.as_ref().is_some_and(|it| it.enabled == Some(true))
+}
+
+/// The beta API has two fields for some settings, and may answer in either or both.
+fn align_older_forms(wanted: &mut GkeNodeConfig, held: &GkeNodeConfig) {
+    let sandbox = |node: &GkeNodeConfig| {
+        let config = node.sandbox_config.as_ref()?;
+        let older = config.sandbox_type.as_ref().map(|name| name.to_uppercase().into());
+        config.r#type.or(older.and_then(|name| serde_json::from_value::<GkeSandboxType>(name).ok()))
+    };
+    if sandbox(wanted).is_some() && sandbox(wanted) == sandbox(held) {
+        wanted.sandbox_config.clone_from(&held.sandbox_config);
+    }
+
+    let ssds = |node: &GkeNodeConfig| {
+        let mut config = node.ephemeral_storage_local_ssd_config.clone().unwrap_or_default();
+        let older = node.ephemeral_storage_config.as_ref().and_then(|older| older.local_ssd_count);
+        config.local_ssd_count = config.local_ssd_count.or(older);
+        config
+    };
+    if ssds(wanted) == ssds(held) {
+        wanted.ephemeral_storage_config.clone_from(&held.ephemeral_storage_config);
+        wanted.ephemeral_storage_local_ssd_config.clone_from(&held.ephemeral_storage_local_ssd_config);
+    }
+}
+
+/// The changes that an update request cannot express, or that GKE is not known to take.
+pub fn forced_replacement(wanted: &Spec<Gke>, held: &Spec<Gke>) -> Option<ForcedReplacement> {
+    let mut wanted = wanted.clone();
+    align(&mut wanted, held);
+    let (wanted, held) = (wanted.block.node(), held.block.node());
+    let hardware = |gpus: &[GkeAccelerator]| {
+        let without_driver = |gpu: &GkeAccelerator| GkeAccelerator {
+            gpu_driver_installation_config: None,
+            max_time_shared_clients_per_gpu: gpu
+                .max_time_shared_clients_per_gpu
+                .filter(|_| gpu.gpu_sharing_config.is_none()),
+            ..gpu.clone()
+        };
+        gpus.iter().map(without_driver).collect::<Vec<_>>()
+    };
+    let (field, reason) = if wanted.storage_pools.is_empty() && !held.storage_pools.is_empty() {
+        ("storagePools", "GKE cannot take a pool out of its storage pools")
+    } else if hardware(&wanted.accelerators) != hardware(&held.accelerators) {
+        ("accelerators", "only the driver can change in place")
+    } else if wanted.max_run_duration.is_none() && held.max_run_duration.is_some() {
+        ("maxRunDuration", "GKE cannot lift the limit")
+    } else {
+        return None;
+    };
+    Some(ForcedReplacement { path: format!("gke.nodeConfig.{field}").as_str().into(), reason: reason.into() })
+}
+
+pub fn trim_import(spec: &mut Spec<Gke>) {
+    let (disk_type, location_policy) = (defaults::disk_type(spec), defaults::location_policy(spec));
+    let block = &mut spec.block;
+    if block.node_locations.len() == 1 {
+        block.sizes_per_zone = None;
+    }
+    if let Some((project, location)) = block.project.take().zip(block.location.take()) {
+        if block.node_locations == [location.clone()] {
+            block.node_locations.clear();
+        }
+        block.cluster = Place { project, location, cluster: block.cluster.clone() }.to_string();
+    }
+    block.location_policy.take_if(|policy| *policy == location_policy);
+    block.max_pods_per_node.take_if(|most| *most == defaults::MAX_PODS_PER_NODE);
+    if let Some(drain) = &mut block.node_drain_config {
+        drain.respect_pdb_during_node_pool_deletion = None;
+    }
+    if let Some(network) = &mut block.network_config {
+        (network.network, network.subnetwork, network.pod_ipv4_cidr_block) = (None, None, None);
+        network.pod_range.take_if(|name| defaults::is_generated_range(name));
+    }
+    if let Some(node) = &mut block.node_config {
+        node.disk_type.take_if(|name| name == disk_type);
+        if let Some(kubelet) = &mut node.kubelet_config {
+            // GKE picks one of these by the kind of disk.
+            kubelet.max_parallel_image_pulls.take_if(|pulls| matches!(pulls, 2 | 3));
+        }
+        if let Some(metadata) = node.workload_metadata_config.as_mut().filter(|metadata| metadata.mode.is_some()) {
+            metadata.node_metadata = None;
+        }
+        if let Some(sandbox) = node.sandbox_config.as_mut().filter(|sandbox| sandbox.r#type.is_some()) {
+            sandbox.sandbox_type = None;
+        }
+    }
+    *block = spelling::restate(block, &Block::default());
+}

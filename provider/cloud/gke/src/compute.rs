@@ -1,0 +1,103 @@
+//! What only Compute Engine knows: how many machines a pool has, and which machine types exist.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures::future::try_join_all;
+use nodegroup_group::{Error, ErrorKind, Fresh, Json, Result, Shared};
+use nodegroup_http::Request;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    google::Google,
+    wire::{Manager, Managers, Pool},
+};
+
+/// The machines of a pool.
+#[derive(Default)]
+pub struct Machines {
+    /// How many its managers aim at.
+    pub target: u32,
+    /// How many are up.
+    pub running: u32,
+    pub group_urls: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Zone {
+    project: String,
+    name: String,
+}
+
+pub struct Compute {
+    google: Arc<Google>,
+    managers: Shared<Zone, Vec<Manager>>,
+    machine_types: Shared<(Zone, String), bool>,
+}
+
+/// The zone and the name in a manager's URL. The URL itself is never called: it is not ours to trust with a token.
+fn parse_manager_url(url: &str) -> Option<(Zone, &str)> {
+    let segments = url.split('/').collect::<Vec<_>>();
+    let [.., "projects", project, "zones", zone, "instanceGroupManagers", name] = segments[..] else { return None };
+    Some((Zone { project: project.into(), name: zone.into() }, name))
+}
+
+impl Compute {
+    pub fn new(google: Arc<Google>) -> Self {
+        Self { google, managers: Shared::default(), machine_types: Shared::default() }
+    }
+
+    async fn get<T: DeserializeOwned>(&self, zone: &Zone, path: &[&str], query: &[(&str, &str)]) -> Result<T> {
+        let path = [&["projects", &zone.project, "zones", &zone.name], path].concat();
+        self.google.send(&zone.project, Request::get(self.google.compute()?.url(&path, query)?)).await
+    }
+
+    async fn list_managers(&self, zone: &Zone) -> Result<Vec<Manager>> {
+        let (mut managers, mut token) = (Vec::new(), None::<String>);
+        loop {
+            let query = token.as_deref().map(|token| ("pageToken", token));
+            let page: Managers = self.get(zone, &["instanceGroupManagers"], query.as_slice()).await?;
+            managers.extend(page.items);
+            token = page.next_page_token.filter(|token| !token.is_empty());
+            if token.is_none() {
+                return Ok(managers);
+            }
+        }
+    }
+
+    /// `None` if the pool's URL for it is stale.
+    async fn manager(&self, zone: &Zone, name: &str, fresh: Fresh) -> Result<Option<Manager>> {
+        let listing = Error::optional(self.managers.get(zone.clone(), fresh, self.list_managers(zone)).await)?;
+        match listing.as_ref().and_then(|listing| listing.iter().find(|manager| manager.name == name)) {
+            Some(manager) => Ok(Some(manager.clone())),
+            None => Error::optional(self.get(zone, &["instanceGroupManagers", name], &[]).await),
+        }
+    }
+
+    pub async fn machines(&self, pool: &Pool, fresh: Fresh) -> Result<Machines> {
+        let named = pool.instance_group_urls.iter().filter_map(|url| parse_manager_url(url)).collect::<Vec<_>>();
+        let found = try_join_all(named.iter().map(|(zone, name)| self.manager(zone, name, fresh))).await;
+        let found = found.map_err(|error| error.during("counting the pool's nodes in Compute Engine"))?;
+        let (mut machines, mut targets) = (Machines::default(), BTreeMap::<&Zone, u32>::new());
+        for (zone, manager) in named.iter().zip(found).filter_map(|((zone, _), manager)| Some((zone, manager?))) {
+            // A blue-green roll has two managers in a zone, for the same work.
+            let target = targets.entry(zone).or_default();
+            *target = manager.target_size.max(*target);
+            let actions = manager.current_actions;
+            machines.running += actions.none + actions.refreshing + actions.verifying;
+            machines.group_urls.extend(manager.instance_group);
+        }
+        Ok(Machines { target: targets.values().sum(), ..machines })
+    }
+
+    /// False only if Compute Engine says so. A caller who may not ask is left to hear it from GKE.
+    pub async fn offers(&self, project: &str, zone: &str, machine_type: &str) -> Result<bool> {
+        let zone = Zone { project: project.into(), name: zone.into() };
+        let ask = async {
+            match self.get::<Json>(&zone, &["machineTypes", machine_type], &[]).await {
+                Err(error) if error.kind == ErrorKind::Refused => Ok(true),
+                answer => Ok(Error::optional(answer)?.is_some()),
+            }
+        };
+        Ok(*self.machine_types.get((zone.clone(), machine_type.into()), Fresh::ANY, ask).await?)
+    }
+}

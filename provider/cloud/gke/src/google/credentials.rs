@@ -1,0 +1,152 @@
+//! Chooses among the flows of Google's own library, which gets, signs and renews every token.
+
+use std::{fmt, sync::Arc};
+
+use google_cloud_auth::{
+    credentials::{
+        Builder, CacheableResource, Credentials, CredentialsProvider, EntityTag, external_account,
+        external_account_authorized_user, impersonated,
+        service_account::{self, AccessSpecifier},
+        subject_token::{self, SubjectToken, SubjectTokenProvider},
+        user_account,
+    },
+    errors::CredentialsError,
+};
+use http::{Extensions, HeaderMap, header::AUTHORIZATION};
+use nodegroup_group::{Error, Json, Result};
+use nodegroup_http::{Endpoint, env, install_crypto, secret_header};
+use serde_json::json;
+
+use super::{
+    settings::{GoogleExternalCredentials, GoogleSettings},
+    with_verb,
+};
+
+/// The second one lets Kubernetes know the caller by email.
+const SCOPES: [&str; 2] =
+    ["https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email"];
+
+pub fn build(settings: &GoogleSettings) -> Result<Credentials> {
+    install_crypto();
+    let Some(account) = &settings.impersonate_service_account else {
+        if !settings.impersonate_service_account_delegates.is_empty() {
+            return Err(Error::refused("google.impersonateServiceAccountDelegates needs impersonateServiceAccount"));
+        }
+        return own(settings);
+    };
+    let builder = match &settings.iam_credentials_custom_endpoint {
+        None => impersonated::Builder::from_source_credentials(own(settings)?).with_target_principal(account),
+        Some(endpoint) => impersonated::Builder::new(impersonation_file(settings, endpoint, account)?),
+    };
+    let path = |email: &String| format!("projects/-/serviceAccounts/{}", email.rsplit('/').next().unwrap_or(email));
+    let delegates = settings.impersonate_service_account_delegates.iter().map(path);
+    builder.with_delegates(delegates).with_scopes(SCOPES).build().map_err(unusable)
+}
+
+/// The caller's own credentials, before any impersonation.
+fn own(settings: &GoogleSettings) -> Result<Credentials> {
+    if let Some(external) = &settings.external_credentials {
+        federated(external, settings)
+    } else if let Some(token) = &settings.access_token {
+        let bearer = secret_header(&format!("Bearer {}", token.trim()))?;
+        Ok(AccessToken(HeaderMap::from_iter([(AUTHORIZATION, bearer)])).into())
+    } else if let Some(file) = &settings.credentials {
+        from_file(read_file(file)?)
+    } else {
+        Builder::default().with_scopes(SCOPES).build().map_err(unusable)
+    }
+}
+
+fn read_file(path_or_json: &str) -> Result<Json> {
+    let given = path_or_json.trim();
+    // What was given is never repeated: it may be a key in a form that we do not read, such as base64.
+    let unreadable = |error| Error::refused(format!("the Google credentials are neither JSON nor a file ({error})"));
+    let text = match given.strip_prefix("~/").zip(std::env::home_dir()) {
+        _ if given.starts_with('{') => given.to_owned(),
+        Some((path, home)) => std::fs::read_to_string(home.join(path)).map_err(unreadable)?,
+        None => std::fs::read_to_string(given).map_err(unreadable)?,
+    };
+    serde_json::from_str(&text).map_err(|error| Error::refused(format!("the Google credentials are not JSON: {error}")))
+}
+
+fn from_file(file: Json) -> Result<Credentials> {
+    let built = match file["type"].as_str().unwrap_or_default() {
+        "service_account" => {
+            service_account::Builder::new(file).with_access_specifier(AccessSpecifier::from_scopes(SCOPES)).build()
+        }
+        "authorized_user" => user_account::Builder::new(file).with_scopes(SCOPES).build(),
+        "external_account" => external_account::Builder::new(file).with_scopes(SCOPES).build(),
+        "external_account_authorized_user" => external_account_authorized_user::Builder::new(file).build(),
+        "impersonated_service_account" => impersonated::Builder::new(file).with_scopes(SCOPES).build(),
+        _ => return Err(Error::refused("the Google credentials have no known `type`, such as service_account")),
+    };
+    built.map_err(unusable)
+}
+
+fn federated(external: &GoogleExternalCredentials, settings: &GoogleSettings) -> Result<Credentials> {
+    let token = Arc::new(IdentityToken(external.identity_token.trim().into()));
+    let mut builder = external_account::ProgrammaticBuilder::new(token)
+        .with_audience(&external.audience)
+        .with_subject_token_type("urn:ietf:params:oauth:token-type:jwt")
+        .with_scopes(SCOPES);
+    if let Some(endpoint) = &settings.sts_custom_endpoint {
+        builder = builder.with_token_url(Endpoint::parse(endpoint)?.url(&["token"], &[])?);
+    }
+    if let Some(account) = &external.service_account_email {
+        if settings.iam_credentials_custom_endpoint.is_some() {
+            return Err(endpoint_needs_file());
+        }
+        builder = builder.with_target_principal(account);
+    }
+    builder.build().map_err(unusable)
+}
+
+/// The library takes another IAM endpoint only from a file, which must hold the source credentials too.
+fn impersonation_file(settings: &GoogleSettings, endpoint: &str, account: &str) -> Result<Json> {
+    let source = settings.credentials.clone().or_else(|| env(&["GOOGLE_APPLICATION_CREDENTIALS"]));
+    let source = source.filter(|_| settings.access_token.is_none() && settings.external_credentials.is_none());
+    let url = Endpoint::parse(endpoint)?.url(&["projects", "-", "serviceAccounts", account], &[])?;
+    Ok(json!({
+        "type": "impersonated_service_account",
+        "service_account_impersonation_url": with_verb(url, "generateAccessToken").as_str(),
+        "source_credentials": read_file(&source.ok_or_else(endpoint_needs_file)?)?,
+    }))
+}
+
+fn endpoint_needs_file() -> Error {
+    Error::refused("google.iamCredentialsCustomEndpoint works only with a credentials file; give one, or remove it")
+}
+
+/// The library's complaint, without the values that a parser quotes from the file.
+fn unusable(error: google_cloud_auth::build_errors::Error) -> Error {
+    let text = error.to_string();
+    let said = text.split('"').next().unwrap_or_default().trim_end();
+    Error::refused(format!("the Google credentials cannot be used: {said}"))
+}
+
+/// A ready access token, as the library's source of headers. Its header is marked sensitive, so Debug hides it.
+#[derive(Debug)]
+struct AccessToken(HeaderMap);
+
+impl CredentialsProvider for AccessToken {
+    async fn headers(&self, _: Extensions) -> Result<CacheableResource<HeaderMap>, CredentialsError> {
+        Ok(CacheableResource::New { entity_tag: EntityTag::new(), data: self.0.clone() })
+    }
+}
+
+/// A ready OIDC token, as the library's source of one.
+struct IdentityToken(String);
+
+impl fmt::Debug for IdentityToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("IdentityToken")
+    }
+}
+
+impl SubjectTokenProvider for IdentityToken {
+    type Error = CredentialsError;
+
+    async fn subject_token(&self) -> Result<SubjectToken, CredentialsError> {
+        Ok(subject_token::Builder::new(&self.0).build())
+    }
+}

@@ -1,0 +1,161 @@
+//! Google GKE node pools.
+
+mod align;
+mod block;
+mod bodies;
+mod codec;
+mod compute;
+mod defaults;
+mod google;
+mod id;
+mod operations;
+mod owned;
+mod pools;
+mod prepare;
+mod reading;
+mod rules;
+mod scopes;
+mod spelling;
+mod table;
+mod wire;
+mod zones;
+
+use std::{sync::Arc, time::Duration};
+
+use nodegroup_group::{
+    Accepted, Cloud, Faults, ForcedReplacement, Fresh, Group, Naming, PathSet, Progress, Result, Run, Shared, Spec,
+    Spread, Step, Table,
+};
+
+use self::{compute::Compute, google::Google, id::Place, table::Call};
+
+/// A project, and a region or zone.
+type Location = (String, String);
+
+/// Google GKE.
+pub struct Gke {
+    google: Arc<Google>,
+    compute: Compute,
+    clusters: Shared<Place, wire::Cluster>,
+    pools: Shared<Place, wire::Pools>,
+    operations: Shared<Location, wire::Operations>,
+    versions: Shared<Location, wire::ServerConfig>,
+}
+
+impl Cloud for Gke {
+    const KEY: &str = "gke";
+    const TITLE: &str = "GKE";
+    const SETTINGS_KEY: &str = "google";
+    const ID_FORMS: &[&str] = &[
+        "projects/<project>/locations/<location>/clusters/<cluster>/nodePools/<name>",
+        "<project>/<location>/<cluster>/<name>",
+        "<location>/<cluster>/<name>",
+    ];
+    const LOCATION: &[&str] = &["gke.cluster", "gke.project", "gke.location"];
+    const VOLATILE: &[&str] =
+        &["gke.instanceGroupUrls", "gke.managedInstanceGroupUrls", "gke.operation", "gke.effectiveTaints"];
+    const NAMING: Naming = Naming {
+        longest: 40,
+        allows: |c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-',
+        digit_first: false,
+        alphabet: "lower-case letters, digits and '-'",
+    };
+    const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+
+    type Settings = google::GoogleSettings;
+    type Block = block::Block;
+    type Details = block::Details;
+    type Record = reading::Record;
+    type Call = Call;
+
+    fn new(settings: Self::Settings) -> Self {
+        let google = Arc::new(Google::new(settings));
+        Self {
+            compute: Compute::new(google.clone()),
+            google,
+            clusters: Shared::default(),
+            pools: Shared::default(),
+            operations: Shared::default(),
+            versions: Shared::default(),
+        }
+    }
+
+    fn table() -> &'static Table<Call> {
+        &table::TABLE
+    }
+
+    fn recognises(id: &str) -> bool {
+        id::ClusterRef::of_pool(id).is_some()
+    }
+
+    fn check(spec: &Spec<Self>, faults: &mut Faults) {
+        rules::check(spec, faults);
+    }
+
+    fn align(wanted: &mut Spec<Self>, held: &Spec<Self>, _: &str) {
+        align::align(wanted, held);
+    }
+
+    fn trim_import(spec: &mut Spec<Self>, _: &str) {
+        align::trim_import(spec);
+    }
+
+    fn spread(spec: &Spec<Self>) -> Spread {
+        zones::spread(spec)
+    }
+
+    async fn look_ahead(
+        &self,
+        wanted: &mut Spec<Self>,
+        held: &Spec<Self>,
+        _: &PathSet,
+    ) -> Result<Option<ForcedReplacement>> {
+        Ok(align::forced_replacement(wanted, held))
+    }
+
+    async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
+        self.find_cluster(spec).await
+    }
+
+    async fn prepare(
+        &self,
+        spec: &mut Spec<Self>,
+        predecessor: Option<&Spec<Self>>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        self.fill_in(spec, predecessor, faults).await
+    }
+
+    async fn create(&self, _: &Run<'_>, spec: &Spec<Self>) -> Result<Accepted> {
+        self.create_pool(spec).await
+    }
+
+    async fn read(&self, id: &str, declared: Option<&Spec<Self>>, fresh: Fresh) -> Result<Option<Group<Self>>> {
+        let (place, name) = self.parse_id(id)?;
+        self.find_pool(&place, name, declared, fresh).await
+    }
+
+    async fn list(&self, spec: &Spec<Self>, name: Option<&str>, fresh: Fresh) -> Result<Vec<Group<Self>>> {
+        let place = self.place(&spec.block)?;
+        match name {
+            Some(name) => Ok(self.find_pool(&place, name, None, fresh).await?.into_iter().collect()),
+            None => self.find_pools(&place, fresh).await,
+        }
+    }
+
+    async fn vet(&self, update: &Step<'_, Self>, faults: &mut Faults) -> Result<()> {
+        self.check_update(update, faults).await
+    }
+
+    async fn apply(&self, call: Call, step: &Step<'_, Self>) -> Result<Option<String>> {
+        self.update_pool(call, step).await.map(Some)
+    }
+
+    async fn poll(&self, id: &str, operation: &str, fresh: Fresh) -> Result<Progress> {
+        self.operation_progress(&self.parse_id(id)?.0, operation, fresh).await
+    }
+
+    async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
+        self.delete_pool(group).await
+    }
+}

@@ -1,0 +1,219 @@
+//! GKE's rules for inputs, off the network.
+
+use nodegroup_group::{CapacityType, Faults, Path, Spec, lean};
+
+use crate::{
+    Gke,
+    block::{Block, GkeNodeConfig, GkeUpgradeStrategy},
+    defaults,
+    id::{self, ClusterRef},
+    owned, scopes, spelling,
+};
+
+const SMALLEST_DISK_GB: u32 = 12;
+const MOST_ROLLED_AT_ONCE: u32 = 20;
+/// GKE takes 1,024, and the provider's own label needs the rest.
+const MOST_LABEL_CHARACTERS: usize = 960;
+const MOST_TAGS: usize = 64;
+const POD_PIDS_LIMITS: std::ops::Range<u64> = 1024..4_194_304;
+const RESERVED_METADATA: [&str; 19] = [
+    "cluster-location",
+    "cluster-name",
+    "cluster-uid",
+    "common-psm1",
+    "configure-sh",
+    "containerd-configure-sh",
+    "disable-address-manager",
+    "enable-oslogin",
+    "gci-ensure-gke-docker",
+    "gci-metrics-enabled",
+    "gci-update-strategy",
+    "install-ssh-psm1",
+    "instance-template",
+    "k8s-node-setup-psm1",
+    "kube-env",
+    "startup-script",
+    "user-data",
+    "user-profile-psm1",
+    "windows-startup-script-ps1",
+];
+
+pub fn check(spec: &Spec<Gke>, faults: &mut Faults) {
+    check_place(&spec.block, faults);
+    check_machines(spec, faults);
+    check_labels(spec, faults);
+    check_tags(spec, faults);
+    check_autoscaling(spec, faults);
+    check_surge(spec, faults);
+    check_blue_green(&spec.block, faults);
+    check_node(&spec.block.node(), faults);
+    for path in spelling::bad_durations("", &lean(&spec.block), &"gke".into()) {
+        faults.refuse(path, "must be a number of seconds followed by s, such as \"3600s\"");
+    }
+}
+
+fn check_place(block: &Block, faults: &mut Faults) {
+    let cluster = ClusterRef::parse(&block.cluster);
+    if cluster.is_none() {
+        let forms = "a cluster's name or its id, projects/<project>/locations/<location>/clusters/<name>";
+        faults.refuse("gke.cluster", format!("{:?} is not {forms}", block.cluster));
+    }
+    let (project, location) = cluster.map(|cluster| (cluster.project, cluster.location)).unwrap_or_default();
+    for (path, given, in_id) in [("gke.project", &block.project, project), ("gke.location", &block.location, location)]
+    {
+        if let Some(in_id) = in_id.filter(|in_id| given.as_ref().is_some_and(|given| given != in_id)) {
+            faults.refuse(path, format!("differs from {in_id} in the cluster's id; remove it"));
+        }
+    }
+    if let Some(project) = block.project.as_ref().filter(|project| !id::is_project(project)) {
+        faults.refuse("gke.project", format!("{project:?} is not a project's id, such as \"my-project\""));
+    }
+    if let Some(location) = block.location.as_ref().filter(|location| id::region_of(location).is_none()) {
+        faults.refuse("gke.location", format!("{location:?} is not a region or a zone, such as \"us-central1\""));
+    }
+    for (index, zone) in block.node_locations.iter().enumerate().filter(|(_, zone)| !id::is_zone(zone)) {
+        let path = Path::from("gke.nodeLocations").index(index);
+        faults.refuse(path, format!("{zone:?} is not a zone, such as \"us-central1-a\""));
+    }
+}
+
+fn check_machines(spec: &Spec<Gke>, faults: &mut Faults) {
+    if spec.instance_types.len() > 1 {
+        faults.refuse_key("instanceTypes", "GKE takes one machine type for a pool; make a group for each");
+    } else if !id::is_label(&defaults::machine_type(spec)) {
+        let name = spec.instance_types.concat();
+        faults.refuse("instanceTypes", format!("{name:?} is not a machine type, such as \"e2-standard-4\""));
+    }
+    if spec.capacity_type == Some(CapacityType::CapacityBlock) {
+        faults.refuse("capacityType", "GKE has no CAPACITY_BLOCK; use gke.nodeConfig.reservationAffinity");
+    }
+    if spec.disk_size_gb.is_some_and(|size| size < SMALLEST_DISK_GB) {
+        faults.refuse("diskSizeGb", format!("must be at least {SMALLEST_DISK_GB} on GKE"));
+    }
+}
+
+fn check_labels(spec: &Spec<Gke>, faults: &mut Faults) {
+    for key in spec.labels.keys().filter(|key| owned::is_label(key)) {
+        let path = Path::from("labels").key(key);
+        match key.as_str() {
+            owned::SANDBOX_KEY => faults.warn(path, "is set by GKE itself on a sandboxed pool, so it is ignored"),
+            _ => faults.refuse_key(path, "GKE manages the labels under cloud.google.com; use a domain of your own"),
+        }
+    }
+    let length = spec.labels.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>();
+    if length > MOST_LABEL_CHARACTERS {
+        faults.refuse("labels", format!("have {length} characters in all, and GKE leaves {MOST_LABEL_CHARACTERS}"));
+    }
+}
+
+fn check_tags(spec: &Spec<Gke>, faults: &mut Faults) {
+    let rule = "at most 63 lower-case letters, digits, '-' or '_'";
+    let is_legal = |text: &str| {
+        text.chars().count() <= 63 && text.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase() || "-_".contains(c))
+    };
+    for (key, value) in &spec.tags {
+        let path = Path::from("tags").key(key);
+        if owned::is_tag(key) {
+            faults.warn(path, "is set by GKE itself, so it is ignored; you can remove it");
+        } else if !is_legal(key) || !key.starts_with(char::is_alphabetic) {
+            faults.refuse_key(path, format!("on GKE the key must be {rule}, and start with a letter"));
+        } else if !is_legal(value) {
+            faults.refuse(path, format!("on GKE the value must be {rule}"));
+        }
+    }
+    if spec.tags.len() > MOST_TAGS {
+        faults.refuse_key("tags", format!("GKE takes at most {MOST_TAGS}"));
+    }
+}
+
+fn check_autoscaling(spec: &Spec<Gke>, faults: &mut Faults) {
+    if !faults.knows_all(&["desiredSize", "minSize", "maxSize", "autoscaling"]) {
+        return;
+    }
+    let sizes = spec.sizes();
+    if spec.block.location_policy.is_some() && !sizes.autoscaling {
+        faults.refuse("gke.locationPolicy", "is a setting of the autoscaler; set maxSize above minSize, or remove it");
+    }
+    if sizes.autoscaling && sizes.max == 0 {
+        faults.refuse("maxSize", "must be at least 1 for GKE's autoscaler; for an empty pool set desiredSize to 0");
+    }
+}
+
+fn check_surge(spec: &Spec<Gke>, faults: &mut Faults) {
+    if !faults.knows_all(&["upgrade", "gke.upgradeStrategy"]) {
+        return;
+    }
+    let upgrade = spec.upgrade();
+    let at_once = upgrade.max_surge.unwrap_or(defaults::MAX_SURGE) + upgrade.max_unavailable.unwrap_or(0);
+    if !spec.block.surges() {
+        let given = [("upgrade.maxSurge", upgrade.max_surge), ("upgrade.maxUnavailable", upgrade.max_unavailable)];
+        for (path, _) in given.into_iter().filter(|(_, value)| value.is_some()) {
+            faults.refuse(path, "applies only when gke.upgradeStrategy is SURGE; remove it");
+        }
+    } else if !(1..=MOST_ROLLED_AT_ONCE).contains(&at_once) {
+        let rule = format!("must add up to between 1 and {MOST_ROLLED_AT_ONCE}, not {at_once}");
+        faults.refuse("upgrade.maxSurge", format!("this and upgrade.maxUnavailable {rule}"));
+    }
+}
+
+fn check_blue_green(block: &Block, faults: &mut Faults) {
+    let Some(settings) = block.blue_green_settings.as_ref().filter(|settings| **settings != Default::default()) else {
+        return;
+    };
+    let at = |field: &str| Path::from(format!("gke.blueGreenSettings.{field}").as_str());
+    if block.upgrade_strategy != Some(GkeUpgradeStrategy::BLUE_GREEN) && faults.knows("gke.upgradeStrategy") {
+        faults.refuse(at(""), "applies only when gke.upgradeStrategy is BLUE_GREEN; set that, or remove it");
+    }
+    if let Some(policy) = &settings.autoscaled_rollout_policy {
+        if settings.standard_rollout_policy.is_some() {
+            faults.refuse(at("autoscaledRolloutPolicy"), "cannot be set beside standardRolloutPolicy; keep one");
+        } else if policy.wait_for_drain_duration.is_none() {
+            let reason = format!("is required; GKE's usual value is {:?}", defaults::WAIT_FOR_DRAIN);
+            faults.refuse(at("autoscaledRolloutPolicy.waitForDrainDuration"), reason);
+        }
+    }
+    if let Some(policy) = &settings.standard_rollout_policy
+        && let Some(share) = policy.batch_percentage
+    {
+        let path = at("standardRolloutPolicy.batchPercentage");
+        if policy.batch_node_count.is_some() {
+            faults.refuse(path, "cannot be set beside batchNodeCount; keep one");
+        } else if share <= 0.0 || share > 1.0 {
+            faults.refuse(path, "must be above 0 and at most 1; a quarter is 0.25");
+        }
+    }
+}
+
+fn check_node(node: &GkeNodeConfig, faults: &mut Faults) {
+    let at = |field: &str| Path::from(format!("gke.nodeConfig.{field}").as_str());
+    for (index, gpu) in node.accelerators.iter().enumerate() {
+        if gpu.accelerator_type.is_none() || gpu.accelerator_count.unwrap_or(0) == 0 {
+            faults.refuse(at("accelerators").index(index), "needs acceleratorType, and acceleratorCount of 1 or more");
+        }
+    }
+    for (index, scope) in node.oauth_scopes.iter().enumerate().filter(|(_, scope)| scopes::url(scope).is_none()) {
+        let reason = format!("{scope:?} is neither a scope's URL nor an alias such as \"cloud-platform\"");
+        faults.refuse(at("oauthScopes").index(index), reason);
+    }
+    for (index, tag) in node.tags.iter().enumerate().filter(|(_, tag)| !id::is_label(tag)) {
+        let rule = "at most 63 lower-case letters, digits and '-', with a letter first and no '-' last";
+        faults.refuse(at("tags").index(index), format!("{tag:?} is not a network tag, which is {rule}"));
+    }
+    for key in node.metadata.keys() {
+        if RESERVED_METADATA.contains(&key.as_str()) {
+            faults.refuse_key(at("metadata").key(key), "is reserved by GKE; remove it");
+        } else if !(1..128).contains(&key.len()) || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        {
+            faults.refuse_key(at("metadata").key(key), "the key must be 1 to 127 letters, digits, '-' or '_'");
+        }
+    }
+    let pids = node.kubelet_config.as_ref().and_then(|kubelet| kubelet.pod_pids_limit);
+    if pids.is_some_and(|limit| limit != 0 && !POD_PIDS_LIMITS.contains(&limit)) {
+        let reason = format!("must be at least {} and under {}", POD_PIDS_LIMITS.start, POD_PIDS_LIMITS.end);
+        faults.refuse(at("kubeletConfig.podPidsLimit"), reason);
+    }
+    let names_image = node.node_image_config.as_ref().is_some_and(|image| *image != Default::default());
+    if names_image != defaults::is_custom_image(node.image_type.as_deref()) && faults.knows(at("imageType")) {
+        faults.refuse(at("nodeImageConfig"), "goes with the imageType CUSTOM_CONTAINERD; set both or neither");
+    }
+}

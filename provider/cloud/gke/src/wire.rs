@@ -1,0 +1,164 @@
+//! Google's answers, as far as we read them. They leave out what is zero, false or empty.
+
+use std::collections::BTreeMap;
+
+use nodegroup_group::{Json, Taint};
+use serde::Deserialize;
+
+macro_rules! answers {
+    ($($name:ident { $($(#[$about:meta])* $field:ident: $type:ty,)* })*) => {$(
+        #[derive(Clone, Default, Deserialize)]
+        #[serde(rename_all = "camelCase", default)]
+        pub struct $name {
+            $($(#[$about])* pub $field: $type,)*
+        }
+    )*};
+}
+
+answers! {
+    Pools {
+        node_pools: Vec<Pool>,
+    }
+    Pool {
+        name: String,
+        status: String,
+        status_message: Option<String>,
+        conditions: Vec<Condition>,
+        version: Option<String>,
+        locations: Vec<String>,
+        initial_node_count: u32,
+        instance_group_urls: Vec<String>,
+        autoscaling: Autoscaling,
+        management: Management,
+        upgrade_settings: Option<UpgradeSettings>,
+        max_pods_constraint: Json,
+        config: Config,
+        /// The parts that have the same name and form in the block.
+        #[serde(flatten)]
+        rest: BTreeMap<String, Json>,
+    }
+    Config {
+        machine_type: Option<String>,
+        disk_size_gb: Option<u32>,
+        spot: bool,
+        preemptible: bool,
+        labels: BTreeMap<String, String>,
+        resource_labels: BTreeMap<String, String>,
+        taints: Vec<Taint>,
+        /// What no portable input covers.
+        #[serde(flatten)]
+        rest: BTreeMap<String, Json>,
+    }
+    Autoscaling {
+        enabled: bool,
+        autoprovisioned: bool,
+        location_policy: Json,
+        min_node_count: u32,
+        max_node_count: u32,
+        total_min_node_count: u32,
+        total_max_node_count: u32,
+    }
+    Management {
+        auto_repair: bool,
+        auto_upgrade: bool,
+    }
+    UpgradeSettings {
+        max_surge: u32,
+        max_unavailable: u32,
+        strategy: Json,
+        blue_green_settings: Json,
+    }
+    Condition {
+        code: Option<String>,
+        canonical_code: Option<String>,
+        message: String,
+    }
+
+    Cluster {
+        current_master_version: String,
+        locations: Vec<String>,
+        autopilot: Autopilot,
+        release_channel: ReleaseChannel,
+        ip_allocation_policy: IpAllocationPolicy,
+        network_config: ClusterNetwork,
+        default_max_pods_constraint: Json,
+    }
+    Autopilot {
+        enabled: bool,
+    }
+    ReleaseChannel {
+        channel: Option<String>,
+    }
+    IpAllocationPolicy {
+        use_ip_aliases: bool,
+    }
+    ClusterNetwork {
+        subnetwork: Option<String>,
+    }
+    ServerConfig {
+        valid_node_versions: Vec<String>,
+    }
+
+    Operations {
+        operations: Vec<Operation>,
+    }
+    Operation {
+        name: String,
+        operation_type: String,
+        status: String,
+        target_link: String,
+        error: Option<OperationError>,
+        status_message: Option<String>,
+        cluster_conditions: Vec<Condition>,
+        nodepool_conditions: Vec<Condition>,
+        progress: OperationProgress,
+    }
+    OperationError {
+        message: String,
+    }
+    OperationProgress {
+        metrics: Vec<Metric>,
+    }
+    Metric {
+        name: String,
+        int_value: Option<String>,
+    }
+
+    Managers {
+        items: Vec<Manager>,
+        next_page_token: Option<String>,
+    }
+    Manager {
+        name: String,
+        instance_group: Option<String>,
+        target_size: u32,
+        current_actions: ManagerActions,
+    }
+    ManagerActions {
+        none: u32,
+        refreshing: u32,
+        verifying: u32,
+    }
+}
+
+impl Condition {
+    pub fn describe(&self) -> String {
+        let code = self.code.as_ref().filter(|code| *code != "UNKNOWN").or(self.canonical_code.as_ref());
+        match code.filter(|code| !self.message.contains(*code)) {
+            Some(code) => format!("{code}: {}", self.message),
+            None => self.message.clone(),
+        }
+    }
+}
+
+/// The texts that say something which no other one does.
+pub fn distinct(texts: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut kept = Vec::<String>::new();
+    for text in texts.into_iter().filter(|text| !text.is_empty()) {
+        if !kept.iter().any(|other| other.contains(&text)) {
+            kept.retain(|other| !text.contains(other));
+            kept.push(text);
+        }
+    }
+    kept
+}

@@ -1,0 +1,47 @@
+//! Totals over zones. GKE can be given only a number of nodes for each zone.
+
+use nodegroup_group::{Faults, Spec, Spread};
+
+use crate::Gke;
+
+const MOST_IN_A_ZONE: u32 = 1000;
+const INPUTS: [&str; 6] = ["desiredSize", "minSize", "maxSize", "autoscaling", "gke.nodeLocations", "gke.sizesPerZone"];
+
+pub fn spread(spec: &Spec<Gke>) -> Spread {
+    Spread { zones: spec.block.node_locations.len().max(1) as u32, per_zone: spec.block.sizes_per_zone == Some(true) }
+}
+
+/// The number of nodes to ask for in each zone: rounded up, unless only rounding down keeps within the bounds.
+pub fn nodes_in_each(spec: &Spec<Gke>) -> u32 {
+    let (sizes, Spread { zones, per_zone }) = (spec.sizes(), spread(spec));
+    let (below, above) = (sizes.size / zones, sizes.size.div_ceil(zones));
+    match per_zone {
+        true => sizes.size,
+        false if above * zones > sizes.max && below * zones >= sizes.min => below,
+        false => above,
+    }
+}
+
+/// Checks the sizes of a spec whose zones have been resolved.
+pub fn check(spec: &Spec<Gke>, faults: &mut Faults) {
+    if !faults.knows_all(&INPUTS) {
+        return;
+    }
+    let (sizes, Spread { zones, per_zone }, each) = (spec.sizes(), spread(spec), nodes_in_each(spec));
+    let (path, asked) = spec.desired_size.map_or(("minSize", sizes.min), |size| ("desiredSize", size));
+    let fits = per_zone || sizes.size.is_multiple_of(zones) && sizes.size <= sizes.max;
+    if each > MOST_IN_A_ZONE {
+        faults.refuse(path, format!("asks for {each} nodes in a zone, and GKE's limit is {MOST_IN_A_ZONE}; add zones"));
+    } else if !fits && sizes.autoscaling {
+        let nodes = each * zones;
+        faults.warn(path, format!("{zones} zones cannot share {asked} nodes evenly, so the pool is set to {nodes}"));
+    } else if !fits {
+        let below = asked - asked % zones;
+        let reason = format!(
+            "GKE keeps the same number of nodes in each of the pool's {zones} zones, so a fixed total cannot be \
+             {asked}; use {below} or {}, or change gke.nodeLocations",
+            below + zones
+        );
+        faults.refuse(path, reason);
+    }
+}
