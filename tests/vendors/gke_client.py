@@ -6,8 +6,7 @@ from urllib.parse import urlsplit
 
 import httplib2
 import pytest
-from google.auth.credentials import Credentials
-from google.oauth2.credentials import Credentials as AccessToken
+from google.oauth2.credentials import Credentials
 from google_auth_httplib2 import AuthorizedHttp
 from googleapiclient.discovery import build_from_document
 from googleapiclient.errors import HttpError
@@ -34,12 +33,12 @@ class Client:
         sandbox: Sandbox,
         version: str = "v1beta1",
         cluster: str = seeded.CLUSTER_ID,
-        credentials: Credentials | None = None,
+        token: str = seeded.ACCESS_TOKEN,
     ) -> None:
         self.sandbox, self.cluster = sandbox, cluster
         self.location = cluster.partition("/clusters/")[0]
         plain = httplib2.Http(proxy_info=None)
-        self._http = AuthorizedHttp(credentials or AccessToken(seeded.ACCESS_TOKEN), plain, refresh_status_codes=())
+        self._http = AuthorizedHttp(Credentials(token), plain, refresh_status_codes=())
         self.locations = self.service("container", version).projects().locations()
         self.clusters, self.operations = self.locations.clusters(), self.locations.operations()
         self.pools = self.clusters.nodePools()

@@ -29,7 +29,7 @@ def transport(sandbox):
 
 def principal(sandbox, token):
     """Whom a token stands for, once GKE has taken it."""
-    gke = Client(sandbox, credentials=credentials.Credentials(token))
+    gke = Client(sandbox, token=token)
     assert gke.clusters.get(name=gke.cluster).execute()["name"] == seeded.CLUSTER
     return sandbox.gke.principal(token)
 
@@ -84,7 +84,7 @@ def test_impersonation_needs_a_valid_token(sandbox):
     """The auth library impersonates only at Google's own hosts, so this goes through the API's client."""
 
     def impersonate(token):
-        iam = Client(sandbox, credentials=credentials.Credentials(token)).service("iamcredentials", "v1")
+        iam = Client(sandbox, token=token).service("iamcredentials", "v1")
         name, body = f"projects/-/serviceAccounts/{seeded.SERVICE_ACCOUNT}", {"scope": SCOPES, "lifetime": "600s"}
         return iam.projects().serviceAccounts().generateAccessToken(name=name, body=body).execute()["accessToken"]
 

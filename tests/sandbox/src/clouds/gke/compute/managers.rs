@@ -106,6 +106,7 @@ impl Manager {
             },
             "listManagedInstancesResults": "PAGINATED",
             "standbyPolicy": {"mode": "MANUAL"},
+            "satisfiesPzi": true,
             "satisfiesPzs": true,
         });
         if api == Api::Beta {
@@ -113,6 +114,7 @@ impl Manager {
             record["serviceAccount"] =
                 format!("service-{number}@container-engine-robot.iam.gserviceaccount.com").into();
             record["updatePolicy"]["minReadySec"] = 0.into();
+            record["status"]["stateful"]["isStateful"] = false.into();
         }
         record
     }

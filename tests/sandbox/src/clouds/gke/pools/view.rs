@@ -11,10 +11,12 @@ use crate::{
         cluster::Cluster,
         compute::managers::{Activity, Manager},
         operations::{Operation, condition, explanation},
-        proto::{self, Api, Zeroed},
+        proto::{self, Api, Zeroed, timestamp},
     },
     engine::OperationKind,
 };
+
+const CERTIFICATE_LIFE: f64 = 5.0 * 365.0 * 86_400.0;
 
 impl Pool {
     fn status<'a>(&self, operations: impl Iterator<Item = &'a Operation>) -> &'static str {
@@ -50,6 +52,12 @@ impl Pool {
         record["status"] = self.status(cluster.operations.iter().filter(|operation| !operation.is_pending())).into();
         record["statusMessage"] = self.condition.as_ref().map(explanation).into();
         record["conditions"] = self.condition.iter().map(condition).collect();
+        if self.launched {
+            // GKE shows these two in some answers only.
+            record["kubeletCertInfo"]["tpmBootstrapCertExpireTime"] =
+                timestamp(self.created_at + CERTIFICATE_LIFE).into();
+            record["networkConfig"]["podIpv4RangeUtilization"] = cluster.vpc_native.then_some(0.001).into();
+        }
         if !green.is_empty() {
             record["updateInfo"]["blueGreenInfo"] =
                 json!({"phase": "DRAINING_BLUE_POOL", "blueInstanceGroupUrls": blue, "greenInstanceGroupUrls": green});
