@@ -62,7 +62,8 @@ def test_drift_is_repaired_and_a_label_changes_on_the_same_nodes(stack, sandbox,
 def test_a_roll_keeps_the_group_and_renews_every_node(stack, sandbox, cloud):
     before, after = cloud.roll
     stack.declare(cloud.inputs(**before))
-    stack.up()
+    with cloud.before_cluster_upgrade(sandbox):
+        stack.up()
     created = sandbox.group()
 
     stack.declare(cloud.inputs(**after))

@@ -26,6 +26,9 @@ class Sample:
     prepare: Callable[[Sandbox], object] = lambda sandbox: None
     """Seeds what the inputs refer to."""
 
+    meanwhile: Callable[[Sandbox], object] = lambda sandbox: None
+    """Runs between the group's creation and the change."""
+
 
 EVERYWHERE = [
     Sample({"name": "exact"}),

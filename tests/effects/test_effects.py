@@ -95,6 +95,7 @@ def test_a_change_and_its_removal_do_what_the_preview_said(cloud, sample, sandbo
         return
 
     resource.up(before)
+    sample.meanwhile(sandbox)
     assert apply(resource, sandbox, after) != "same", "the input was ignored"
     expected = laid_over({}, change | sample.reads_as)
     assert shows(revealed(resource.outputs), expected), f"{resource.outputs} lacks {expected}"

@@ -124,11 +124,13 @@ def test_an_unknown_passes_the_preview_of_a_create_and_stays_unknown(resource, s
     assert sandbox.writes() == []
 
 
-def test_an_unknown_counts_as_a_change_and_replaces_only_a_fixed_field(resource, declared):
+def test_an_unknown_counts_as_a_change_and_replaces_only_a_fixed_field(resource, declared, cloud):
     del declared["name"]
     resource.up(declared)
 
     for path in PATHS[1:]:
+        if path == ("capacityType",) and not cloud.has_spot:
+            continue
         run = resource.preview(changed_at(declared, path, lambda _: UNKNOWN))
 
         assert run.operation == ("replace" if path[0] in ("instanceTypes", "capacityType") else "update"), path

@@ -111,7 +111,8 @@ def test_ignored_labels_keep_what_was_set_outside(resource, sandbox, cloud):
 @has_versions
 def test_an_upgrade_outside_is_no_diff_and_is_never_undone(resource, sandbox, cloud):
     declared = cloud.inputs(version=cloud.older_version)
-    resource.up(declared)
+    with cloud.before_cluster_upgrade(sandbox):
+        resource.up(declared)
     cloud.upgrade_outside(sandbox, sandbox.group())
     upgraded = sandbox.group()
 
@@ -125,7 +126,8 @@ def test_an_upgrade_outside_is_no_diff_and_is_never_undone(resource, sandbox, cl
 
 @has_versions
 def test_an_unpinned_group_behind_its_control_plane_does_not_roll(resource, sandbox, cloud):
-    resource.up(cloud.inputs(version=cloud.older_version))
+    with cloud.before_cluster_upgrade(sandbox):
+        resource.up(cloud.inputs(version=cloud.older_version))
     before = sandbox.group()
 
     resource.up(cloud.inputs(labels={"tier": "web"}))
@@ -135,6 +137,7 @@ def test_an_unpinned_group_behind_its_control_plane_does_not_roll(resource, sand
 
 
 @has_versions
+@pytest.mark.clouds(where=lambda cloud: not cloud.downgrades)
 def test_lowering_the_version_is_never_a_silent_success(resource, sandbox, cloud):
     resource.up(cloud.inputs(version=cloud.current_version))
     nodes = sandbox.group().nodes

@@ -99,7 +99,8 @@ def test_destroy_waits_for_a_create_in_progress(resource, engine, sandbox, cloud
 @pytest.mark.clouds(where=lambda cloud: cloud.roll)
 def test_a_cancelled_roll_is_joined_and_not_started_again(resource, engine, sandbox, cloud):
     before, after = (cloud.inputs(**each) for each in cloud.roll)
-    resource.up(before)
+    with cloud.before_cluster_upgrade(sandbox):
+        resource.up(before)
     sandbox.hold_next("roll")
     with engine.when(lambda: started(sandbox, "roll"), engine.cancel):
         resource.up(after, fails=True)

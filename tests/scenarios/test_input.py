@@ -86,9 +86,9 @@ def test_a_cluster_that_does_not_exist_is_refused_before_any_write(resource, san
 
 
 def test_values_as_people_type_them_give_the_clean_form(resource, sandbox, cloud):
-    clean = cloud.inputs(desiredSize=3, capacityType="ON_DEMAND", autoRepair=True, taints=[TAINT])
+    clean = cloud.inputs(desiredSize=3, capacityType="ON_DEMAND", waitForReady=True, taints=[TAINT])
     typed = cloud.inputs(
-        desiredSize="3", capacityType="on-demand", autoRepair="true", taints=[TAINT | {"effect": "NO_SCHEDULE"}]
+        desiredSize="3", capacityType="on-demand", waitForReady="true", taints=[TAINT | {"effect": "NO_SCHEDULE"}]
     )
 
     resource.up(typed)

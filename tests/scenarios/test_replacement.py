@@ -87,6 +87,7 @@ def test_the_successor_of_an_imported_group_reaches_its_size_before_it_goes(reso
 
 
 @pytest.mark.clouds(where=lambda cloud: cloud.older_version)
+@pytest.mark.clouds(where=lambda cloud: cloud.creates_older_groups)
 def test_an_unpinned_successor_keeps_its_predecessors_version(resource, sandbox, cloud):
     resource.up(cloud.inputs(version=cloud.older_version))
     resource.up(cloud.inputs())

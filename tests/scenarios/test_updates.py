@@ -49,7 +49,8 @@ def test_a_no_execute_taint_warns_that_pods_are_evicted(resource, cloud):
 @rolls
 def test_a_roll_is_announced_and_renews_every_node(resource, sandbox, cloud):
     before, after = (cloud.inputs(**each) for each in cloud.roll)
-    resource.up(before)
+    with cloud.before_cluster_upgrade(sandbox):
+        resource.up(before)
     old = sandbox.group()
 
     assert_mentions(resource.preview(after).log, "roll")
@@ -96,6 +97,7 @@ def test_state_holds_the_steps_that_finished_before_one_failed(resource, sandbox
 
 
 @rolls
+@pytest.mark.clouds(where=lambda cloud: cloud.roll_failure)
 def test_a_roll_that_a_budget_stopped_fails_and_is_tried_again_without_a_refresh(resource, sandbox, cloud):
     before, after = (cloud.inputs(**each) for each in cloud.roll)
     resource.up(before)
@@ -110,6 +112,7 @@ def test_a_roll_that_a_budget_stopped_fails_and_is_tried_again_without_a_refresh
     assert_settled(resource, after)
 
 
+@pytest.mark.clouds(where=lambda cloud: cloud.labels_take_time)
 def test_a_program_that_is_reverted_after_a_failed_update_gets_its_old_values_back(resource, sandbox, cloud):
     declared = cloud.inputs(labels={"tier": "web"})
     resource.up(declared)
@@ -150,6 +153,7 @@ def test_a_setting_of_the_provider_alone_reaches_state_without_a_write(resource,
     assert_settled(resource, cloud.inputs(**setting))
 
 
+@pytest.mark.clouds(where=lambda cloud: cloud.labels_take_time)
 def test_an_update_that_the_cloud_drops_is_no_success(resource, sandbox, cloud):
     resource.up(cloud.inputs())
     labels = sandbox.group().labels

@@ -30,6 +30,10 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     const LEAST_MAX_SIZE: u32 = 0;
     /// Whether [`Group::size`] follows the nodes, rather than being the last number written.
     const TELLS_LIVE_SIZE: bool = true;
+    /// Whether a read shows a change as soon as it is asked for, so that only [`crate::Status::Active`] confirms it.
+    const ECHOES_WRITES: bool = false;
+    /// The inputs that [`Cloud::spread`] reads.
+    const SPREAD_BY: &'static [&'static str] = &[];
     /// The pause between polls of a long wait: 125 ms times a power of two.
     const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 

@@ -30,5 +30,5 @@ pub use plan::{
     changes::{Change, Changes},
     table::{Compare, Field, Table},
 };
-pub use run::{Poll, Run};
+pub use run::{Grace, Poll, READ_LAG, Run};
 pub use shared::{Fresh, Shared};

@@ -7,6 +7,9 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::{Error, ErrorKind, Fresh, Result};
 
+/// How long a cloud's reads may lag behind a write that it has accepted.
+pub const READ_LAG: Duration = Duration::from_secs(10);
+
 const FIRST_PAUSE: Duration = Duration::from_millis(125);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 const UNANSWERED_WRITES: u32 = 4;
@@ -147,5 +150,24 @@ impl Poll<'_> {
                 other => return other,
             }
         }
+    }
+}
+
+/// Tells when a bad sign has lasted long enough to be believed.
+pub struct Grace {
+    length: Duration,
+    since: Option<Instant>,
+}
+
+impl Grace {
+    /// A grace of this length, not yet begun.
+    pub fn new(length: Duration) -> Self {
+        Self { length, since: None }
+    }
+
+    /// Takes one more look, and says whether the sign has now been bad for the whole length.
+    pub fn is_over(&mut self, is_bad: bool) -> bool {
+        self.since = is_bad.then(|| self.since.unwrap_or_else(Instant::now));
+        self.since.is_some_and(|since| since.elapsed() >= self.length)
     }
 }

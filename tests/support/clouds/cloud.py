@@ -1,6 +1,7 @@
 """What a test needs to know about a cloud in order to be written once for all of them."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +52,18 @@ class Cloud(ABC):
 
     has_tags = True
     """Whether the portable `tags` are accepted."""
+
+    has_spot = True
+    """Whether `capacityType` has a choice."""
+
+    labels_take_time = True
+    """Whether a change of labels is an operation that `hold_next("update")` can hold."""
+
+    creates_older_groups = True
+    """Whether a new group may lag behind its cluster."""
+
+    downgrades = False
+    """Whether a group can be taken back to an older version."""
 
     calls: Calls
 
@@ -110,6 +123,10 @@ class Cloud(ABC):
     @abstractmethod
     def delete_cluster(self, sandbox: Sandbox) -> None:
         """Remove the seeded cluster and its groups at once."""
+
+    def before_cluster_upgrade(self, sandbox: Sandbox) -> AbstractContextManager[object]:
+        """A block in which a group can be created at `older_version`."""
+        return nullcontext()
 
     def upgrade_outside(self, sandbox: Sandbox, group: Group) -> None:
         """Bring a group to `current_version` without Pulumi. Needed where `older_version` is set."""

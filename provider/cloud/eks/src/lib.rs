@@ -26,6 +26,7 @@ use nodegroup_group::{
     Spec, Step, Table,
 };
 
+pub use self::rules::metadata as check_metadata;
 use self::{aws::Aws, ec2::Ec2, table::Call};
 
 /// AWS EKS.

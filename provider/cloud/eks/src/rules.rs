@@ -1,6 +1,6 @@
 //! What EKS refuses, as far as that can be told off the network.
 
-use nodegroup_group::{CapacityType, Faults, Path, Spec, Version};
+use nodegroup_group::{CapacityType, Faults, Path, Portable, Spec, Version};
 
 use crate::{Eks, aws::Region, id::ClusterRef, image, template};
 
@@ -109,7 +109,8 @@ pub fn custom_image(spec: &Spec<Eks>, faults: &mut Faults) {
     }
 }
 
-fn metadata(spec: &Spec<Eks>, faults: &mut Faults) {
+/// EKS's limits on labels, taints and tags, which also bind a cloud that runs EKS groups underneath.
+pub fn metadata(spec: &Portable, faults: &mut Faults) {
     for (key, value) in &spec.labels {
         let path = Path::from("labels").key(key);
         if key.starts_with("eks.amazonaws.com/") {

@@ -108,13 +108,9 @@ impl<C: Cloud> Lifecycle<C> {
     ) -> (Changes<C::Call>, Spec<C>) {
         let from_outputs = Spec::<C>::from_json(outputs).ok();
         let is_exact = from_outputs.is_some();
-        let held = from_outputs.unwrap_or_else(|| {
-            let mut held = declared.clone();
-            C::align(&mut held, declared, "");
-            held
-        });
-        let mut wanted = wanted.clone();
-        C::align(&mut wanted, &held, "");
+        let stored = from_outputs.unwrap_or_else(|| declared.clone());
+        let held = stored.aligned(&stored, "");
+        let (wanted, declared) = (wanted.aligned(&held, ""), &declared.aligned(&held, ""));
         let comparison = Comparison {
             wanted: &wanted,
             held: &held,

@@ -28,8 +28,7 @@ impl<C: Cloud> Lifecycle<C> {
         let outputs = Props::split(request.stored.outputs.clone(), None);
         let stored = Spec::<C>::from_json(&outputs.json).map_err(|error| error.during("the group's state"))?;
         // The state of a create that was never read back is in the words of its request.
-        let mut held = stored.clone();
-        C::align(&mut held, &stored, &request.stored.id);
+        let held = stored.aligned(&stored, &request.stored.id);
         let (olds, mut declared) = match self.old_inputs(request.stored.inputs.clone()) {
             Some(olds) => (olds.props, olds.spec),
             None => (Props::default(), held.clone()),

@@ -8,10 +8,10 @@ use super::{
     Lifecycle, WRITE_LIMIT,
     diff::Compared,
     state::{self, Awaited, VOLATILE},
-    wait::{READ_LAG, gone},
+    wait::gone,
 };
 use crate::{
-    Cloud, Error, Faults, Fresh, Group, Path, Result, Run, Spec, Status,
+    Cloud, Error, Faults, Fresh, Group, Path, READ_LAG, Result, Run, Spec, Status,
     plan::{announce, steps::Plan},
 };
 
@@ -34,7 +34,7 @@ impl<C: Cloud> Lifecycle<C> {
 
         let resumed = Awaited::of(&compared.outputs.json);
         let was_healthy = live.status == Status::Active || live.status.is_passing();
-        let awaited = resumed.unwrap_or(if was_healthy { Awaited::Ready } else { Awaited::Rest });
+        let awaited = resumed.unwrap_or(if was_healthy || C::ECHOES_WRITES { Awaited::Ready } else { Awaited::Rest });
         let may_roll = compared.changes.rolls() || resumed.is_some();
         let run = run.extended(if may_roll { ROLL_LIMIT_PER_NODE * live.size } else { Duration::ZERO });
         let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, compared: &Compared<C>| {

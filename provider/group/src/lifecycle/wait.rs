@@ -1,32 +1,12 @@
 //! Waiting for operations to end and for groups to come to rest or go.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Lifecycle;
-use crate::{Cloud, Error, ErrorKind, Fresh, Group, Progress, Result, Run, Spec, Status};
-
-/// How long a cloud's reads may lag behind a write that it has accepted.
-pub(super) const READ_LAG: Duration = Duration::from_secs(10);
+use crate::{Cloud, Error, ErrorKind, Fresh, Grace, Group, Progress, READ_LAG, Result, Run, Spec, Status};
 
 pub(super) fn gone() -> Error {
     Error::new(ErrorKind::NotFound, "the group no longer exists; run `pulumi refresh` to drop it from the stack")
-}
-
-/// Tells when a bad sign has lasted long enough to be believed.
-struct Grace {
-    length: Duration,
-    since: Option<Instant>,
-}
-
-impl Grace {
-    fn new(length: Duration) -> Self {
-        Self { length, since: None }
-    }
-
-    fn is_over(&mut self, is_bad: bool) -> bool {
-        self.since = is_bad.then(|| self.since.unwrap_or_else(Instant::now));
-        self.since.is_some_and(|since| since.elapsed() >= self.length)
-    }
 }
 
 impl<C: Cloud> Lifecycle<C> {

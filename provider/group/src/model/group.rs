@@ -30,7 +30,7 @@ pub enum Status {
 
 impl Status {
     /// Whether the cloud is at work on the group, and will end in another status by itself.
-    pub(crate) fn is_passing(self) -> bool {
+    pub fn is_passing(self) -> bool {
         matches!(self, Self::Creating | Self::Updating)
     }
 }
@@ -86,7 +86,7 @@ impl<C: Cloud> Group<C> {
     }
 
     /// The status and its reasons, for a message.
-    pub(crate) fn condition(&self) -> String {
+    pub fn condition(&self) -> String {
         let status = format!("{} reports {}", C::TITLE, self.cloud_status);
         let person = if self.status == Status::Blocked { ", which needs a person to act" } else { "" };
         match self.problems.as_slice() {

@@ -33,6 +33,13 @@ impl<C: Cloud> Spec<C> {
         json
     }
 
+    /// These inputs in the terms of `held`.
+    pub(crate) fn aligned(&self, held: &Self, id: &str) -> Self {
+        let mut aligned = self.clone();
+        C::align(&mut aligned, held, id);
+        aligned
+    }
+
     /// The sizes with their defaults, in the spec's own unit (see [`crate::Spread`]).
     pub fn sizes(&self) -> Sizes {
         Sizes::resolve(self, C::spread(self), C::LEAST_MAX_SIZE)

@@ -34,7 +34,9 @@ impl<K: Copy> Change<K> {
 
     /// Whether reading the group can show that the change has been made.
     pub(crate) fn is_visible(&self) -> bool {
-        !self.field.write_only && (self.to.is_some() || self.field.absent != Absent::Server)
+        let asks_for_less =
+            || self.to.is_none() || self.field.satisfied(&self.path, self.to.as_ref(), self.from.as_ref());
+        !(self.field.write_only || self.field.absent == Absent::Server && asks_for_less())
     }
 
     /// Whether the group whose inputs are `held` shows the change.

@@ -1,7 +1,7 @@
 //! Turns changes into calls. The next call is always planned from the group as it is now.
 
 use super::held;
-use crate::{Change, Changes, Cloud, Group, Json, Path, Result, Spec, Step, model::sizes};
+use crate::{Change, Changes, Cloud, Group, Json, Path, Result, Spec, Spread, Step, model::sizes};
 
 /// An update under way.
 pub struct Plan<'a, C: Cloud> {
@@ -15,7 +15,8 @@ pub struct Plan<'a, C: Cloud> {
 impl<'a, C: Cloud> Plan<'a, C> {
     pub fn new(wanted: &'a Spec<C>, changes: &Changes<C::Call>) -> Self {
         let pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
-        let must_fit = sizes::BOUNDS.iter().any(|bound| pending.has(bound)) || changes.has("autoscaling");
+        let must_fit =
+            sizes::BOUNDS.iter().chain(C::SPREAD_BY).any(|path| pending.has(path)) || changes.has("autoscaling");
         Self { wanted, pending, made: Changes(Vec::new()), must_fit }
     }
 
@@ -36,11 +37,13 @@ impl<'a, C: Cloud> Plan<'a, C> {
         self.pending.apply_to(&mut json);
         let mut target = Spec::<C>::from_json(&json)?;
 
-        let (size, bounds) = (live.size_in_units(), target.sizes());
-        if self.must_fit && !self.pending.has(sizes::DESIRED) && !(bounds.min..=bounds.max).contains(&size) {
-            let nearest = bounds.fit(size, C::spread(&target));
-            target.desired_size = Some(nearest);
-            changes.0.extend(resize::<C>(size, nearest));
+        if !self.pending.has(sizes::DESIRED) {
+            let (spread, bounds) = (C::spread(&target), target.sizes());
+            let size = Spread { per_zone: spread.per_zone, ..C::spread(&live.spec) }.to_units(live.size);
+            let is_outside = self.must_fit && !(bounds.min..=bounds.max).contains(&size);
+            let fitted = if is_outside { bounds.fit(size, spread) } else { size };
+            target.desired_size = Some(fitted);
+            changes.0.extend(resize::<C>(size, fitted).filter(|_| is_outside));
         }
         Ok(Step { live, target, wanted: self.wanted, changes })
     }
