@@ -12,20 +12,26 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 PLUGIN := pulumi-resource-nodegroup
 PYTEST_FLAGS ?= --numprocesses=2 --dist=worksteal
 
-.PHONY: help demo test test-tools lint build install generate check-generated dev-build
+.PHONY: help demo test test-tools control-plane bench-drain lint build install generate check-generated dev-build
 
 help: ## List these commands
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
 	@echo "PULUMI=<path> uses that Pulumi CLI instead of building the pinned one."
 
-demo: dev-build $(PULUMI_TOOLS) $(PYTHON_SDK) ## Create, change, import and destroy a node group in the sandbox
+demo: dev-build $(PULUMI_TOOLS) $(PYTHON_SDK) ## Create, change, replace under load, import and destroy a node group in the sandbox
+	@$(MAKE) --silent control-plane || echo "The Kubernetes control plane could not be installed."
 	@$(VENV)/bin/python tests/demo.py
 
 test: lint check-generated test-tools ## Run every check and test
 	cargo test --locked --workspace
 	$(VENV)/bin/pytest $(PYTEST_FLAGS)
 
-test-tools: dev-build $(PULUMI_TOOLS) $(YAML_HOST) $(PYTHON_SDK) $(NODE_SDK) ## Prepare to run .tools/venv/bin/pytest
+test-tools: dev-build $(PULUMI_TOOLS) $(YAML_HOST) $(PYTHON_SDK) $(NODE_SDK) control-plane ## Prepare to run .tools/venv/bin/pytest
+
+control-plane: $(CONTROL_PLANE)
+
+bench-drain: dev-build $(PYTHON_PACKAGES) control-plane ## Time our drain against kubectl's. BENCH_FLAGS=--help lists the options
+	@PYTHONPATH=tests $(VENV)/bin/python tests/bench/drain.py $(BENCH_FLAGS)
 
 lint: $(PYTHON_SDK) $(NODE_SDK) | need-cargo need-go ## Check format, lints and types
 	cargo fmt --all --check

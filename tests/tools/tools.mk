@@ -110,3 +110,13 @@ $(NODE_SDK): $(NODE_PACKAGES) $(wildcard sdk/nodejs/*.* sdk/nodejs/*/*.ts sdk/no
 	cp -R sdk/nodejs $(NODE_MODULES)/pulumi-nodegroup
 	cd $(NODE_MODULES)/pulumi-nodegroup && $(WITH_NODE) node scripts/postinstall.js
 	touch $@
+
+# Kubernetes: the control plane that drains are tested against, and kubectl. The harness starts and stops it.
+
+CONTROL_PLANE := $(TOOLS)/kubernetes/installed.stamp
+
+$(CONTROL_PLANE): $(PINS)/kubernetes.txt
+	@$(call need,micromamba,Install it from https://mamba.readthedocs.io: it fetches the Kubernetes control plane.)
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge --file $<
+	touch $@

@@ -48,6 +48,42 @@ pub trait Cloud: Send {
 
     /// Runs `/_sandbox/<name>/<action>`.
     fn control(&mut self, action: &str, arguments: Value, engine: &mut Engine) -> ControlResult;
+
+    /// Makes every cluster name this control plane as its own.
+    fn advertise(&mut self, _control_plane: &ControlPlane) {}
+
+    /// Whether one of this cloud's clusters would take a bearer token now.
+    fn accepts_kubernetes_token(&self, _token: &str) -> bool {
+        false
+    }
+
+    /// What each node of a group has, if its instance type is in this cloud's catalogue. The group may be another's.
+    fn machine(&self, _group: &Group) -> Option<Machine> {
+        None
+    }
+
+    /// The ids of the groups whose delete waits for disruption budgets.
+    fn groups_that_respect_budgets(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// Where a Kubernetes API is.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ControlPlane {
+    /// An `https` URL.
+    pub endpoint: String,
+    /// PEM, in base64.
+    pub certificate_authority: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Machine {
+    pub cpus: u32,
+    pub memory_mib: u32,
+    /// NVIDIA's only.
+    pub gpus: u32,
 }
 
 /// A request's name in the vendor's API, and whether it asks for a change.
@@ -104,7 +140,7 @@ pub struct Taint {
     pub effect: TaintEffect,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub enum TaintEffect {
     NoSchedule,
     PreferNoSchedule,

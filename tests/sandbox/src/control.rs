@@ -9,7 +9,8 @@ use crate::{
     cloud::{Cloud, ControlResult, Group, GroupEdit, StringMap, Taint},
     engine::{Failure, OperationKind},
     faults::{Fault, Faults},
-    world::World,
+    kubernetes,
+    world::{SharedWorld, World},
 };
 
 /// A duration, written as a number of seconds.
@@ -75,10 +76,14 @@ pub fn parse_action<T: DeserializeOwned>(action: &str, arguments: Value) -> Cont
     serde_json::from_value(json!({ action: arguments })).map_err(|error| error.to_string())
 }
 
-/// Runs `<action>` or `<cloud>/<action>`.
-pub fn run(world: &mut World, path: &str, body: &[u8]) -> ControlResult {
+/// Runs `<action>`, `<cloud>/<action>` or `kubernetes/<action>`.
+pub fn run(shared: &SharedWorld, path: &str, body: &[u8]) -> ControlResult {
     let arguments =
         if body.is_empty() { json!({}) } else { serde_json::from_slice(body).map_err(|e| e.to_string())? };
+    if let Some(action) = path.strip_prefix("kubernetes/") {
+        return kubernetes::control(shared, action, arguments);
+    }
+    let world = &mut *shared.lock();
     let Some((name, action)) = path.split_once('/') else { return run_neutral(world, parse_action(path, arguments)?) };
     let cloud =
         world.clouds.iter_mut().find(|cloud| cloud.name() == name).ok_or(format!("no cloud is named {name}"))?;

@@ -1,6 +1,6 @@
 //! What happens behind every cloud's API: operations that take time, and nodes that come and go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -90,6 +90,8 @@ pub struct Engine {
     nodes: BTreeMap<String, Vec<String>>,
     nodes_launched: u64,
     pub events: Vec<Event>,
+    /// The groups whose delete a disruption budget holds up.
+    pub forbidden_deletes: BTreeSet<String>,
 }
 
 impl Engine {
@@ -141,10 +143,23 @@ impl Engine {
         operation
     }
 
+    /// Logs an operation that takes no time, and so cannot be held. Returns the failure that was planned for it.
+    pub fn instantly(&mut self, cloud: &'static str, group: &str, kind: OperationKind) -> Option<Failure> {
+        let Operation { failure, .. } = self.start(cloud, group, kind, None);
+        self.running.pop();
+        let end = if failure.is_some() { EventKind::OperationFailed } else { EventKind::OperationSucceeded };
+        self.record(end, cloud, group, kind.name());
+        failure
+    }
+
     /// Ends one operation whose time has come.
     pub fn take_due(&mut self) -> Option<Operation> {
         let now = now();
-        let index = self.running.iter().position(|operation| !operation.held && operation.due_at <= now)?;
+        let forbidden = |o: &Operation| o.kind == OperationKind::Delete && self.forbidden_deletes.contains(&o.group);
+        let index = self
+            .running
+            .iter()
+            .position(|operation| !forbidden(operation) && !operation.held && operation.due_at <= now)?;
         let operation = self.running.remove(index);
         let end = if operation.failure.is_some() { EventKind::OperationFailed } else { EventKind::OperationSucceeded };
         self.record(end, operation.cloud, &operation.group, operation.kind.name());

@@ -6,6 +6,7 @@ mod connection;
 mod control;
 mod engine;
 mod faults;
+mod kubernetes;
 mod server;
 mod wire;
 mod world;

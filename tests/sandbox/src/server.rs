@@ -38,7 +38,7 @@ async fn answer(
     body: Bytes,
 ) -> Response {
     if let Some(action) = uri.path().strip_prefix("/_sandbox/") {
-        let reply = match control::run(&mut world.lock(), action, &body) {
+        let reply = match control::run(&world, action, &body) {
             Ok(result) => Reply::json(200, &result),
             Err(reason) => Reply::new(400, "text/plain", reason),
         };

@@ -11,6 +11,7 @@ use crate::{
     cloud::{Call, Cloud, Group},
     engine::{Engine, now},
     faults::{Delivery, Effect, Faults},
+    kubernetes::Kubernetes,
     wire::{Reply, Request},
 };
 
@@ -33,6 +34,7 @@ pub struct World {
     pub clouds: Vec<Box<dyn Cloud>>,
     pub engine: Engine,
     pub faults: Faults,
+    pub kubernetes: Kubernetes,
     pub requests: Vec<LoggedRequest>,
     pub latency: Duration,
 }

@@ -7,6 +7,7 @@ mod ec2;
 mod error;
 mod iam;
 mod images;
+mod kubernetes_token;
 mod nodegroups;
 mod paging;
 mod query;
@@ -32,7 +33,7 @@ use self::{
     sts::Sts,
 };
 use crate::{
-    cloud::{Call, Cloud, ControlResult, Group, GroupEdit, Refusal},
+    cloud::{Call, Cloud, ControlPlane, ControlResult, Group, GroupEdit, Machine, Refusal},
     engine::{Engine, Operation},
     wire::{Reply, Request},
 };
@@ -184,6 +185,21 @@ impl Cloud for Aws {
 
     fn control(&mut self, action: &str, arguments: Value, engine: &mut Engine) -> ControlResult {
         control::run(self, action, arguments, engine)
+    }
+
+    fn advertise(&mut self, control_plane: &ControlPlane) {
+        for cluster in self.clusters_mut() {
+            cluster.endpoint.clone_from(&control_plane.endpoint);
+            cluster.certificate_authority.clone_from(&control_plane.certificate_authority);
+        }
+    }
+
+    fn accepts_kubernetes_token(&self, token: &str) -> bool {
+        kubernetes_token::is_valid(self, token)
+    }
+
+    fn machine(&self, group: &Group) -> Option<Machine> {
+        Some(ec2::instance_types::find(group.instance_types.first()?)?.machine())
     }
 }
 

@@ -9,7 +9,10 @@ use self::{
     Architecture::{Arm64, X86_64},
 };
 use super::{Field, Listing};
-use crate::clouds::eks::error::{Error, Result};
+use crate::{
+    cloud::Machine,
+    clouds::eks::error::{Error, Result},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Architecture {
@@ -87,6 +90,11 @@ pub(super) fn describe(listing: &Listing) -> Result<Value> {
 }
 
 impl InstanceType {
+    pub fn machine(&self) -> Machine {
+        let gpus = if let Some(Gpu { manufacturer: "NVIDIA", count, .. }) = self.accelerator { count } else { 0 };
+        Machine { cpus: self.vcpus, memory_mib: self.memory_mib, gpus }
+    }
+
     fn record(&self) -> Value {
         let architecture = if self.architecture == Arm64 { "arm64" } else { "x86_64" };
         let mut record = json!({

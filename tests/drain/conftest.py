@@ -1,0 +1,34 @@
+"""The tests of this folder run against a real control plane, one for each of pytest's workers."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from support.cluster import Cluster, attached_cluster
+from support.control_plane import ControlPlane, running_control_plane
+from support.sandbox import Sandbox
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
+    with running_control_plane(tmp_path_factory.mktemp("control-plane")) as control_plane:
+        yield control_plane
+
+
+@pytest.fixture(autouse=True)
+def cluster(sandbox: Sandbox, control_plane: ControlPlane) -> Iterator[Cluster]:
+    with attached_cluster(sandbox, control_plane) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def environment(environment: dict[str, str]) -> dict[str, str]:
+    """The other suites have no Kubernetes, and turn draining off."""
+    environment.pop("NODEGROUP_DRAIN_MODE", None)
+    return environment
+
+
+@pytest.fixture
+def language() -> str:
+    """A drain lies between the engine and the plugin, so the cheapest language will do."""
+    return "yaml"

@@ -1,0 +1,55 @@
+"""The Kubernetes actions of the sandbox's control API."""
+
+from typing import Any
+
+from support.control_plane import ADMIN, CLOUD_USER, ControlPlane
+from support.sandbox import Sandbox
+
+
+class Kubelets:
+    """Attaches a control plane to a sandbox, whose nodes then join it and whose clouds name it as their clusters'."""
+
+    def __init__(self, sandbox: Sandbox, control_plane: ControlPlane) -> None:
+        self._sandbox = sandbox
+        self._access = {
+            "endpoint": control_plane.endpoint,
+            "certificate_authority": control_plane.certificate_authority,
+        }
+        control_plane.token_webhook.point_at(sandbox.url)
+        self._call("attach", control_plane=self._access, token=control_plane.tokens[ADMIN], user=CLOUD_USER)
+
+    def _call(self, action: str, /, **arguments: Any) -> Any:
+        return self._sandbox.call(f"kubernetes/{action}", **arguments)
+
+    def advertise(self, **changes: str) -> None:
+        """Make the clouds name another `endpoint` or `certificate_authority` or, with neither, the true ones again."""
+        self._call("advertise", **self._access | changes)
+
+    def set_user(self, user: str) -> None:
+        """Set whom the clouds' tokens stand for. The API server remembers a token that it has seen for 10 seconds."""
+        self._call("set_user", user=user)
+
+    def set_durations(
+        self, *, node_start: float | None = None, pod_start: float | None = None, pod_stop: float | None = None
+    ) -> None:
+        """Set how long a node or a pod takes to become Ready, and a pod to terminate (all 0 at first)."""
+        self._call("set_durations", node_start=node_start, pod_start=pod_start, pod_stop=pod_stop)
+
+    def hold_nodes(self) -> None:
+        """Keep new machines from joining until `release`. Their cloud counts them all the same."""
+        self._call("hold_nodes")
+
+    def hold_pods(self) -> None:
+        """Keep new pods from starting until `release`."""
+        self._call("hold_pods")
+
+    def release(self) -> None:
+        self._call("release")
+
+    def disconnect(self, node: str) -> None:
+        """Make a node unreachable for good: its pods are not Ready, and neither start nor finish terminating."""
+        self._call("disconnect", node=node)
+
+    def add_node(self, group_id: str) -> str:
+        """Launch a machine beyond a group's size, as the rebalancing of zones does. Returns its name."""
+        return str(self._call("add_node", id=group_id))
