@@ -4,11 +4,10 @@ import base64
 
 import pytest
 
+from drain.stage import RESPECT_BUDGETS, on_eks
 from support import sandbox as seeded
 from support.kubernetes_api import KubernetesError, is_ready
 from support.workloads import HOSTNAME, ZONE
-
-on_eks = pytest.mark.clouds("eks")
 
 
 def eks_token(cloud, sandbox, cluster_name, endpoint="https://sts.us-east-1.amazonaws.com"):
@@ -81,3 +80,20 @@ def test_the_api_server_takes_only_a_token_that_eks_would(control_plane, sandbox
     for token in (for_another_cluster, for_another_host, "nonsense"):
         with pytest.raises(KubernetesError, match="401"):
             control_plane.api_as(token).items("nodes")
+
+
+@pytest.mark.clouds("gke")
+def test_gkes_flag_holds_a_delete_while_a_budget_forbids_it(cluster, sandbox, cloud):
+    cluster.workloads.deployment("web", 2, min_available=1)
+    empty = cloud.create_outside(sandbox, "empty", initialNodeCount=0, **RESPECT_BUDGETS)
+    guarded = cloud.create_outside(sandbox, "guarded", **RESPECT_BUDGETS)
+    cluster.settle()
+
+    # Were nothing holding the first delete, it would end before the second.
+    sandbox.delete_group(guarded.id, wait=False)
+    sandbox.delete_group(empty.id, wait=False)
+    cluster.wait_until(lambda: len(sandbox.groups()) < 2)
+    assert sandbox.group().id == guarded.id
+
+    cluster.api.delete_all("poddisruptionbudgets", cluster.workloads.namespace)
+    cluster.wait_until(lambda: not sandbox.groups())

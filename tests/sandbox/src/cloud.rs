@@ -50,12 +50,10 @@ pub trait Cloud: Send {
     fn control(&mut self, action: &str, arguments: Value, engine: &mut Engine) -> ControlResult;
 
     /// Makes every cluster name this control plane as its own.
-    fn advertise(&mut self, _control_plane: &ControlPlane) {}
+    fn advertise(&mut self, control_plane: &ControlPlane);
 
     /// Whether one of this cloud's clusters would take a bearer token now.
-    fn accepts_kubernetes_token(&self, _token: &str) -> bool {
-        false
-    }
+    fn accepts_kubernetes_token(&self, token: &str) -> bool;
 
     /// What each node of a group has, if its instance type is in this cloud's catalogue. The group may be another's.
     fn machine(&self, _group: &Group) -> Option<Machine> {

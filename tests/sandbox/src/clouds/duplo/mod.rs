@@ -19,7 +19,7 @@ use self::{
     workspace::{ResourceGroup, Workspace},
 };
 use crate::{
-    cloud::{Call, Cloud, ControlResult, Group, GroupEdit, Refusal},
+    cloud::{Call, Cloud, ControlPlane, ControlResult, Group, GroupEdit, Refusal},
     engine::{Engine, Operation},
     wire::{Reply, Request},
 };
@@ -148,6 +148,17 @@ impl Cloud for Duplo {
 
     fn control(&mut self, action: &str, arguments: Value, engine: &mut Engine) -> ControlResult {
         control::run(self, action, arguments, engine)
+    }
+
+    fn advertise(&mut self, control_plane: &ControlPlane) {
+        for cluster in self.workspaces.values_mut().flat_map(Workspace::clusters_mut) {
+            cluster.endpoint.clone_from(&control_plane.endpoint);
+            cluster.certificate_authority.clone_from(&control_plane.certificate_authority);
+        }
+    }
+
+    fn accepts_kubernetes_token(&self, token: &str) -> bool {
+        self.workspaces.values().flat_map(Workspace::clusters).any(|cluster| cluster.accepts(token))
     }
 }
 

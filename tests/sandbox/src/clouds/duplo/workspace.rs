@@ -11,7 +11,9 @@ use super::{
     new_id,
     record::Record,
 };
+use crate::engine::now;
 
+const TOKEN_SECONDS: f64 = 300.0;
 const CERTIFICATE_AUTHORITY: &str = include_str!("../eks/cluster-ca.crt");
 
 pub struct Workspace {
@@ -42,6 +44,7 @@ impl ResourceGroup {
             endpoint: endpoint.to_owned(),
             certificate_authority: BASE64_STANDARD.encode(CERTIFICATE_AUTHORITY),
             token: "sandbox-kubernetes-token".to_owned(),
+            token_expires_at: 0.0,
             access_has_authority: false,
         };
         Self { environment: ENVIRONMENT.to_owned(), cluster: Some(cluster) }
@@ -56,8 +59,16 @@ pub struct Cluster {
     /// PEM, in base64.
     pub certificate_authority: String,
     pub token: String,
+    token_expires_at: f64,
     /// Whether just-in-time access carries the authority, which it has been seen to leave empty on AWS.
     pub access_has_authority: bool,
+}
+
+impl Cluster {
+    /// A token lasts minutes from when it was last handed out, or until a test sets another.
+    pub fn accepts(&self, token: &str) -> bool {
+        token == self.token && now() < self.token_expires_at
+    }
 }
 
 impl Workspace {
@@ -65,7 +76,11 @@ impl Workspace {
         self.records.iter_mut().find(|record| record.id() == id).ok_or_else(|| Error::not_found("AWSEksNodeGroup", id))
     }
 
-    fn clusters(&self) -> impl Iterator<Item = &Cluster> {
+    pub fn clusters_mut(&mut self) -> impl Iterator<Item = &mut Cluster> {
+        self.resource_groups.values_mut().filter_map(|group| group.cluster.as_mut())
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
         self.resource_groups.values().filter_map(|group| group.cluster.as_ref())
     }
 
@@ -83,12 +98,13 @@ impl Workspace {
         Ok(json!({"id": id, "status": "Complete", "scopeId": cluster.scope, "result": result}))
     }
 
-    pub fn kubernetes_access(&self, scope: &str) -> Result<Value> {
+    pub fn kubernetes_access(&mut self, scope: &str) -> Result<Value> {
         if self.cloud_scopes.iter().any(|cloud_scope| cloud_scope == scope) {
             return Err(Error::invalid(format!("The provider of scope '{scope}' is not a Kubernetes provider")));
         }
-        let cluster = self.clusters().find(|cluster| cluster.scope == scope);
+        let cluster = self.clusters_mut().find(|cluster| cluster.scope == scope);
         let cluster = cluster.ok_or_else(|| Error::not_found("Scope", scope))?;
+        cluster.token_expires_at = now() + TOKEN_SECONDS;
         let authority = if cluster.access_has_authority { cluster.certificate_authority.as_str() } else { "" };
         Ok(json!({
             "name": "demo",

@@ -27,7 +27,7 @@ use self::{
     routes::{Container, Method, Route},
 };
 use crate::{
-    cloud::{Call, Cloud, ControlResult, Group, GroupEdit, Refusal},
+    cloud::{Call, Cloud, ControlPlane, ControlResult, Group, GroupEdit, Machine, Refusal},
     engine::{Engine, Operation},
     wire::{Reply, Request},
 };
@@ -79,6 +79,10 @@ impl Google {
     /// The cluster that has this id, or whose pool has.
     fn cluster_of(&mut self, id: &str) -> Result<&mut Cluster> {
         self.cluster(&ClusterId::parse(id).ok_or_else(|| Error::not_found(id))?)
+    }
+
+    fn pools(&self) -> impl Iterator<Item = &Pool> {
+        self.clusters.iter().flat_map(|cluster| &cluster.pools)
     }
 
     fn pool(&mut self, id: &str) -> Result<&mut Pool> {
@@ -167,6 +171,26 @@ impl Cloud for Google {
 
     fn control(&mut self, action: &str, arguments: Value, engine: &mut Engine) -> ControlResult {
         control::run(self, action, arguments, engine)
+    }
+
+    fn advertise(&mut self, control_plane: &ControlPlane) {
+        for cluster in &mut self.clusters {
+            cluster.endpoint = control_plane.endpoint.trim_start_matches("https://").to_owned();
+            cluster.certificate_authority.clone_from(&control_plane.certificate_authority);
+        }
+    }
+
+    fn accepts_kubernetes_token(&self, token: &str) -> bool {
+        let holder = self.tokens.access_token_holder(token);
+        holder.is_some_and(|holder| self.clusters.iter().any(|cluster| holder.may_use(&cluster.id.project)))
+    }
+
+    fn machine(&self, group: &Group) -> Option<Machine> {
+        self.pools().find(|pool| pool.id() == group.id)?.machine()
+    }
+
+    fn groups_that_respect_budgets(&self) -> Vec<String> {
+        self.pools().filter(|pool| pool.delete_respects_budgets()).map(Pool::id).collect()
     }
 }
 

@@ -64,6 +64,11 @@ impl Tokens {
         })
     }
 
+    /// A cluster takes only a token that Google issued, and not one that a service account signed for itself.
+    pub fn access_token_holder(&self, token: &str) -> Option<&Holder> {
+        self.holders.get(token).filter(|holder| now() < holder.expires_at)
+    }
+
     pub fn authenticate(&self, request: &Request) -> Result<Holder> {
         let header = request.header("authorization").ok_or_else(|| {
             Error::new(401, "UNAUTHENTICATED", "required", "Request is missing required authentication credential.")

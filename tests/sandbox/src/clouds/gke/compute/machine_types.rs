@@ -23,8 +23,8 @@ const ACCELERATED: [(&str, u32, u32, &str, u32); 5] = [
 
 pub struct MachineType {
     pub name: String,
-    cpus: u32,
-    memory_mb: u32,
+    pub cpus: u32,
+    pub memory_mb: u32,
     pub gpus: Option<(&'static str, u32)>,
 }
 

@@ -120,10 +120,14 @@ impl Pool {
         Err(Error::precondition(format!("Node pool \"{}\" is in state ERROR and cannot be updated.", self.name)))
     }
 
+    pub fn delete_respects_budgets(&self) -> bool {
+        self.spec["nodeDrainConfig"]["respectPdbDuringNodePoolDeletion"] == true
+    }
+
     /// Whether the work has to wait for a disruption budget.
     pub fn is_held_up(&self, work: &Work) -> bool {
         let drains = match work {
-            Work::Delete => self.spec["nodeDrainConfig"]["respectPdbDuringNodePoolDeletion"] == true,
+            Work::Delete => self.delete_respects_budgets(),
             Work::Resize(size) => self.managers.iter().any(|manager| manager.target_size > *size),
             _ => work.kind() == OperationKind::Roll,
         };

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{Pool, Rest, additions};
 use crate::{
-    cloud::{Group, GroupEdit, StringMap, Taint, TaintEffect},
+    cloud::{Group, GroupEdit, Machine, StringMap, Taint, TaintEffect},
     clouds::gke::{
         CLOUD,
         cluster::Cluster,
@@ -104,6 +104,13 @@ impl Pool {
             raw: self.record(cluster, Api::Beta),
             created_at: self.created_at,
         }
+    }
+
+    pub fn machine(&self) -> Option<Machine> {
+        let machine = additions::machine(&self.spec)?;
+        let attached = self.spec["config"]["accelerators"][0]["acceleratorCount"].text().parse().ok();
+        let gpus = attached.or(machine.gpus.map(|(_, count)| count)).unwrap_or(0);
+        Some(Machine { cpus: machine.cpus, memory_mib: machine.memory_mb, gpus })
     }
 
     fn system_labels(&self) -> StringMap {
