@@ -10,7 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from support.sandbox_duplo import Duplo
 from support.sandbox_gke import Gke
+from support.sandbox_scaleway import Scaleway
 
 ACCOUNT = "111111111111"
 ACCESS_KEY = "AKIASANDBOX000000001"
@@ -111,8 +113,10 @@ class Sandbox:
 
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
+        self.duplo = Duplo(self)
         self.eks = Eks(self)
         self.gke = Gke(self)
+        self.scaleway = Scaleway(self)
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def call(self, action: str, /, **arguments: Any) -> Any:
