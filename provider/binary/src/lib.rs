@@ -13,7 +13,12 @@ pub struct NodeGroups(pub Catalog);
 
 impl Default for NodeGroups {
     fn default() -> Self {
-        Self(Catalog::default().with::<nodegroup_eks::Eks>().with::<nodegroup_gke::Gke>())
+        Self(
+            Catalog::default()
+                .with::<nodegroup_eks::Eks>()
+                .with::<nodegroup_gke::Gke>()
+                .with::<nodegroup_scaleway::Scaleway>(),
+        )
     }
 }
 

@@ -13,7 +13,16 @@ use serde_json::json;
 
 /// For each cloud: its block, the least valid inputs, and an id.
 fn clouds() -> Vec<(&'static str, Value, &'static str)> {
-    vec![("eks", json!({"eks": {"cluster": "demo"}}).into(), "demo:workers")]
+    vec![
+        ("eks", json!({"eks": {"cluster": "demo"}}).into(), "demo:workers"),
+        (
+            "scaleway",
+            json!({"scaleway": {"clusterId": "11111111-1111-4111-8111-111111111111"}, "instanceTypes": ["PRO2-XXS"]})
+                .into(),
+            "fr-par/22222222-2222-4222-8222-222222222222",
+        ),
+        ("gke", json!({"gke": {"cluster": "demo"}}).into(), "us-central1/demo/workers"),
+    ]
 }
 
 const WORDS: [&str; 14] = [

@@ -2,5 +2,7 @@
 
 from support.clouds.cloud import Cloud
 from support.clouds.eks import Eks
+from support.clouds.gke import Gke
+from support.clouds.scaleway import Scaleway
 
-CLOUDS: list[Cloud] = [Eks()]
+CLOUDS: list[Cloud] = [Eks(), Gke(), Scaleway()]

@@ -1,0 +1,122 @@
+//! Scaleway Kapsule pools.
+
+mod align;
+mod api;
+mod block;
+mod bodies;
+mod errors;
+mod id;
+mod listings;
+mod machine;
+mod offer;
+mod prepare;
+mod read;
+mod rules;
+mod settings;
+mod table;
+mod view;
+mod wire;
+mod write;
+
+use std::time::Duration;
+
+use nodegroup_group::{Accepted, Cloud, Faults, Fresh, Group, Naming, Result, Run, Spec, Step, Table};
+
+use self::{api::Api, id::Regional, listings::Listings, read::Acquaintances, table::Call};
+
+/// Scaleway Kapsule.
+pub struct Scaleway {
+    api: Api,
+    listings: Listings,
+    known: Acquaintances,
+    /// Held while a pool is asked of a cluster that is not ready. It says when that was last done.
+    first_pools: tokio::sync::Mutex<Fresh>,
+}
+
+impl Cloud for Scaleway {
+    const KEY: &str = "scaleway";
+    const TITLE: &str = "Scaleway";
+    const SETTINGS_KEY: &str = "scaleway";
+    const ID_FORMS: &[&str] = &["<region>/<uuid>"];
+    const LOCATION: &[&str] = &["scaleway.clusterId", "scaleway.region"];
+    const VOLATILE: &[&str] = &["scaleway.nodes"];
+    const NAMING: Naming = Naming {
+        longest: 63,
+        allows: |c| c.is_ascii_alphanumeric() || c == '-' || c == '_',
+        digit_first: true,
+        alphabet: "letters, digits, '-' and '_'",
+    };
+    const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+    type Settings = settings::ScalewaySettings;
+    type Block = block::Block;
+    type Details = block::Details;
+    type Record = ();
+    type Call = Call;
+
+    fn new(settings: Self::Settings) -> Self {
+        Self {
+            api: Api::new(settings),
+            listings: Listings::default(),
+            known: Acquaintances::default(),
+            first_pools: Default::default(),
+        }
+    }
+
+    fn table() -> &'static Table<Call> {
+        &table::TABLE
+    }
+
+    fn recognises(id: &str) -> bool {
+        Regional::parse(id).is_ok()
+    }
+
+    fn check(spec: &Spec<Self>, faults: &mut Faults) {
+        rules::check(spec, faults);
+    }
+
+    fn align(wanted: &mut Spec<Self>, held: &Spec<Self>, _: &str) {
+        align::align(wanted, held);
+    }
+
+    fn trim_import(spec: &mut Spec<Self>, _: &str) {
+        align::trim_import(spec);
+    }
+
+    async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
+        self.find_cluster(spec).await
+    }
+
+    async fn prepare(
+        &self,
+        spec: &mut Spec<Self>,
+        predecessor: Option<&Spec<Self>>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        self.fill_in(spec, predecessor, faults).await
+    }
+
+    async fn create(&self, _: &Run<'_>, spec: &Spec<Self>) -> Result<Accepted> {
+        self.create_pool(spec).await
+    }
+
+    async fn read(&self, id: &str, declared: Option<&Spec<Self>>, fresh: Fresh) -> Result<Option<Group<Self>>> {
+        self.read_pool(&Regional::parse(id)?, declared, fresh).await
+    }
+
+    async fn list(&self, spec: &Spec<Self>, name: Option<&str>, fresh: Fresh) -> Result<Vec<Group<Self>>> {
+        self.list_pools(&Regional::cluster_of(&spec.block)?, name, fresh).await
+    }
+
+    async fn vet(&self, update: &Step<'_, Self>, faults: &mut Faults) -> Result<()> {
+        self.check_update(update, faults).await
+    }
+
+    async fn apply(&self, call: Call, step: &Step<'_, Self>) -> Result<Option<String>> {
+        self.update_pool(call, step).await.map(|()| None)
+    }
+
+    async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
+        self.delete_pool(group).await.map(|()| None)
+    }
+}

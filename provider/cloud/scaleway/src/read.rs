@@ -1,0 +1,127 @@
+//! Reading pools. A poll costs one listing for the whole cluster; the rest is asked for when a pool comes to rest.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use futures::future::try_join;
+use nodegroup_group::{Error, Fresh, Group, Result, Spec, Status};
+
+use crate::{
+    Scaleway,
+    api::kubernetes,
+    id::{Given, Regional},
+    listings::Addresses,
+    view,
+    wire::{Cluster, Node, Pool},
+};
+
+/// How old the nodes of a pool may be while its own status says that it is not at rest.
+const NODES_OF_A_BUSY_POOL: Duration = Duration::from_secs(60);
+
+/// What this run has learnt of a pool, and its id does not tell.
+#[derive(Clone, Default)]
+pub struct Acquaintance {
+    pub cluster_uuid: Option<String>,
+    /// When it was created, if by this run: an earlier look at its cluster may have missed that it was starting.
+    pub created: Fresh,
+    /// Its `updated_at` once Scaleway had accepted its deletion.
+    pub deletion_accepted_at: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Acquaintances(Mutex<HashMap<Regional, Acquaintance>>);
+
+impl Acquaintances {
+    pub fn with<T>(&self, pool: &Regional, action: impl FnOnce(&mut Acquaintance) -> T) -> T {
+        action(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(pool.clone()).or_default())
+    }
+}
+
+impl Scaleway {
+    pub(crate) async fn read_pool(
+        &self,
+        id: &Regional,
+        declared: Option<&Spec<Self>>,
+        fresh: Fresh,
+    ) -> Result<Option<Group<Self>>> {
+        let Some(pool) = self.find_pool(id, declared, fresh).await? else { return Ok(None) };
+        let mut group = view::group(id, &pool, declared);
+        if group.status == Status::Deleting {
+            return Ok(Some(group));
+        }
+        let known = self.known.with(id, |known| known.clone());
+        let is_busy = view::is_busy(&pool);
+        let fresh = if is_busy { Fresh::within(NODES_OF_A_BUSY_POOL) } else { fresh };
+        let cluster_id = id.neighbour(&pool.cluster_id);
+        let cluster = self.cluster_behind(&cluster_id, if is_busy { Fresh::ANY } else { known.created }, fresh);
+        let found = Error::optional(try_join(cluster, self.nodes(&cluster_id, fresh)).await)?;
+        let Some((cluster, nodes)) = found.filter(|(cluster, _)| !cluster.is_going()) else {
+            return Ok(Some(Group { status: Status::Deleting, ..group }));
+        };
+        let nodes = nodes.get(&pool.id).map_or(&[][..], Vec::as_slice);
+        let addresses = self.addresses_of(id, &pool, &cluster, nodes, fresh).await?;
+
+        group.details.nodes = nodes.iter().map(|node| view::node(node, &addresses)).collect();
+        view::judge(&mut group, &pool, &cluster, nodes, known.deletion_accepted_at.as_deref());
+        Ok(Some(group))
+    }
+
+    /// The pools' own records, without their nodes.
+    pub(crate) async fn list_pools(
+        &self,
+        cluster: &Regional,
+        name: Option<&str>,
+        fresh: Fresh,
+    ) -> Result<Vec<Group<Self>>> {
+        let pools = Error::optional(self.pools(cluster, fresh).await)?.unwrap_or_default();
+        let group = |pool: &Pool| {
+            let id = cluster.neighbour(&pool.id);
+            self.known.with(&id, |known| known.cluster_uuid = Some(pool.cluster_id.clone()));
+            view::group(&id, pool, None)
+        };
+        Ok(pools.iter().filter(|pool| name.is_none_or(|name| name == pool.name)).map(group).collect())
+    }
+
+    async fn find_pool(&self, id: &Regional, declared: Option<&Spec<Self>>, fresh: Fresh) -> Result<Option<Pool>> {
+        let of_program = || Given::regional(&declared?.block.cluster_id).map(|cluster| cluster.uuid);
+        if let Some(uuid) = self.known.with(id, |known| known.cluster_uuid.clone()).or_else(of_program) {
+            let listed = Error::optional(self.pools(&id.neighbour(&uuid), fresh).await)?.unwrap_or_default();
+            if let Some(pool) = listed.iter().find(|pool| pool.id == id.uuid) {
+                self.known.with(id, |known| known.cluster_uuid = Some(uuid));
+                return Ok(Some(pool.clone()));
+            }
+        }
+        // Pages shift while pools come and go, so only an answer about this pool shows that it is gone.
+        let pool = Error::optional(self.api.get::<Pool>(&kubernetes(&id.region, &["pools", &id.uuid])).await)?;
+        Ok(pool.inspect(|pool| self.known.with(id, |known| known.cluster_uuid = Some(pool.cluster_id.clone()))))
+    }
+
+    /// The cluster as last seen `since` then, unless it was still coming up.
+    async fn cluster_behind(&self, id: &Regional, since: Fresh, fresh: Fresh) -> Result<Arc<Cluster>> {
+        let cluster = self.cluster(id, since).await?;
+        if cluster.is_new() { self.cluster(id, fresh).await } else { Ok(cluster) }
+    }
+
+    /// A node keeps its addresses, so IPAM is asked again only for a node that it did not have.
+    async fn addresses_of(
+        &self,
+        id: &Regional,
+        pool: &Pool,
+        cluster: &Cluster,
+        nodes: &[Node],
+        fresh: Fresh,
+    ) -> Result<Arc<Addresses>> {
+        let network = [&pool.private_network_id, &cluster.private_network_id].into_iter().find_map(view::text);
+        let Some(network) = network.filter(|_| !nodes.is_empty()).map(|uuid| id.neighbour(&uuid)) else {
+            return Ok(Arc::default());
+        };
+        let seen = self.addresses(&network, &cluster.project_id, Fresh::ANY).await?;
+        let is_missing = |node: &Node| {
+            node.status == "ready" && seen.as_ref().as_ref().is_some_and(|seen| !seen.contains_key(&node.name))
+        };
+        if nodes.iter().any(is_missing) { self.addresses(&network, &cluster.project_id, fresh).await } else { Ok(seen) }
+    }
+}
