@@ -17,7 +17,8 @@ impl Default for NodeGroups {
             Catalog::default()
                 .with::<nodegroup_eks::Eks>()
                 .with::<nodegroup_gke::Gke>()
-                .with::<nodegroup_scaleway::Scaleway>(),
+                .with::<nodegroup_scaleway::Scaleway>()
+                .with::<nodegroup_duplo::Duplo>(),
         )
     }
 }

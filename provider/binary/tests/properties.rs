@@ -22,6 +22,20 @@ fn clouds() -> Vec<(&'static str, Value, &'static str)> {
             "fr-par/22222222-2222-4222-8222-222222222222",
         ),
         ("gke", json!({"gke": {"cluster": "demo"}}).into(), "us-central1/demo/workers"),
+        (
+            "duplo",
+            json!({
+                "duplo": {
+                    "workspaceId": "aaaaaaaaaaaaaaaaaaaaaaa0",
+                    "scopeIds": ["aaaaaaaaaaaaaaaaaaaaaaa1"],
+                    "resourceGroupId": "aaaaaaaaaaaaaaaaaaaaaaa2",
+                    "environmentId": "aaaaaaaaaaaaaaaaaaaaaaa3",
+                },
+                "instanceTypes": ["m5.large"],
+            })
+            .into(),
+            "aaaaaaaaaaaaaaaaaaaaaaa0/bbbbbbbbbbbbbbbbbbbbbbb1",
+        ),
     ]
 }
 

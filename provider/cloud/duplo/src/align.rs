@@ -1,0 +1,41 @@
+//! Different ways of writing the same DuploCloud group.
+
+use crate::block::Block;
+
+const DEFAULT_VOLUME_TYPE: &str = "gp3";
+
+/// Gives a block the one spelling in which it is sent, kept and compared.
+pub fn tidy(block: &mut Block) {
+    let place = [
+        &mut block.workspace_id,
+        &mut block.environment_id,
+        &mut block.resource_group_id,
+    ];
+    place
+        .into_iter()
+        .chain(&mut block.scope_ids)
+        .for_each(|id| id.make_ascii_lowercase());
+    block.user_data.take_if(|text| text.is_empty());
+    block
+        .volumes
+        .sort_by(|a, b| a.device_name.cmp(&b.device_name));
+    for volume in &mut block.volumes {
+        volume
+            .volume_type
+            .get_or_insert_with(|| DEFAULT_VOLUME_TYPE.into())
+            .make_ascii_lowercase();
+    }
+}
+
+pub fn align(wanted: &mut Block, held: &Block) {
+    tidy(wanted);
+    if let Some((wanted, held)) = wanted.kms_key_id.as_mut().zip(held.kms_key_id.as_ref())
+        && (is_arn_of(wanted, held) || is_arn_of(held, wanted))
+    {
+        wanted.clone_from(held);
+    }
+}
+
+fn is_arn_of(arn: &str, key_id: &str) -> bool {
+    arn.split_once(":key/").is_some_and(|(_, id)| id == key_id)
+}

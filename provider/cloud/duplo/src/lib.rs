@@ -1,0 +1,171 @@
+//! DuploCloud node groups: records that DuploCloud's agent turns into EKS managed node groups.
+
+mod align;
+mod api;
+mod block;
+mod bodies;
+mod id;
+mod machines;
+mod prepare;
+mod reads;
+mod rules;
+mod settings;
+mod table;
+mod teardown;
+mod wire;
+mod writes;
+
+use std::{collections::HashSet, sync::atomic::AtomicBool, time::Duration};
+
+use nodegroup_eks::Eks;
+use nodegroup_group::{
+    Accepted, Cloud, Faults, Fresh, Group, Naming, Result, Run, Shared, Spec, Step, Table,
+};
+use tokio::sync::Mutex;
+
+use self::{
+    api::Api,
+    id::{GroupId, Id},
+    table::Call,
+};
+
+/// The vendor's polling interval, which is what its `failure_retries` counts.
+const FAILURE_RETRY: Duration = Duration::from_secs(15);
+
+/// DuploCloud.
+pub struct Duplo {
+    api: Api,
+    listings: Shared<Id, reads::Listing>,
+    /// By workspace and id.
+    resource_groups: Shared<(Id, Id), wire::ResourceGroup>,
+    /// The groups that a delete of this run saw go. An id is never used again.
+    deleted: Mutex<HashSet<GroupId>>,
+    /// Whether this server has been seen to spell taint effects as AWS does.
+    aws_effects: AtomicBool,
+}
+
+impl Cloud for Duplo {
+    const KEY: &str = "duplo";
+    const TITLE: &str = "DuploCloud";
+    const SETTINGS_KEY: &str = "duplo";
+    const ID_FORMS: &[&str] = &["<workspace id>/<node group id>"];
+    const LOCATION: &[&str] = &[
+        "duplo.resourceGroupId",
+        "duplo.environmentId",
+        "duplo.workspaceId",
+    ];
+    const VOLATILE: &[&str] = &["duplo.releaseVersion", "duplo.liveClusterAutoscalerEnabled"];
+    /// The server lower-cases a name, and makes it part of a CloudFormation stack's, which takes no `_`.
+    const NAMING: Naming = Naming {
+        allows: |c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-',
+        alphabet: "lower-case letters, digits and '-'",
+        ..Eks::NAMING
+    };
+    const LEAST_MAX_SIZE: u32 = Eks::LEAST_MAX_SIZE;
+    const TELLS_LIVE_SIZE: bool = false;
+    const ECHOES_WRITES: bool = true;
+    const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+
+    type Settings = settings::DuploSettings;
+    type Block = block::Block;
+    type Details = block::Details;
+    type Record = ();
+    type Call = Call;
+
+    fn new(settings: Self::Settings) -> Self {
+        Self {
+            api: Api::new(settings),
+            listings: Shared::default(),
+            resource_groups: Shared::default(),
+            deleted: Mutex::default(),
+            aws_effects: AtomicBool::new(false),
+        }
+    }
+
+    fn table() -> &'static Table<Call> {
+        &table::TABLE
+    }
+
+    fn recognises(id: &str) -> bool {
+        GroupId::parse(id).is_ok()
+    }
+
+    fn check(spec: &Spec<Self>, faults: &mut Faults) {
+        rules::check(spec, faults);
+    }
+
+    fn align(wanted: &mut Spec<Self>, held: &Spec<Self>, _: &str) {
+        align::align(&mut wanted.block, &held.block);
+    }
+
+    fn trim_import(spec: &mut Spec<Self>, _: &str) {
+        spec.block
+            .ami_type
+            .take_if(|ami_type| ami_type.is_default());
+    }
+
+    fn failure_grace(spec: &Spec<Self>) -> Duration {
+        FAILURE_RETRY * spec.block.failure_retries.unwrap_or_default()
+    }
+
+    async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
+        self.find_resource_group(spec).await
+    }
+
+    async fn prepare(
+        &self,
+        spec: &mut Spec<Self>,
+        predecessor: Option<&Spec<Self>>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        self.fill_in(spec, predecessor, faults).await
+    }
+
+    async fn create(&self, _: &Run<'_>, spec: &Spec<Self>) -> Result<Accepted> {
+        Ok(Accepted {
+            id: self.create_record(spec).await?.to_string(),
+            operation: None,
+        })
+    }
+
+    async fn read(
+        &self,
+        id: &str,
+        declared: Option<&Spec<Self>>,
+        fresh: Fresh,
+    ) -> Result<Option<Group<Self>>> {
+        let mut found = self.find_group(&GroupId::parse(id)?, fresh).await?;
+        // `delete` is given the group alone, and waits too.
+        if let Some((group, declared)) = found.as_mut().zip(declared) {
+            group.spec.block.failure_retries = declared.block.failure_retries;
+        }
+        Ok(found)
+    }
+
+    /// A name is unique in the workspace, not only in the cluster, so all of the workspace's groups count.
+    async fn list(
+        &self,
+        spec: &Spec<Self>,
+        name: Option<&str>,
+        fresh: Fresh,
+    ) -> Result<Vec<Group<Self>>> {
+        let mut groups = self
+            .find_groups(&Id::parse(&spec.block.workspace_id)?, name, fresh)
+            .await?;
+        groups.retain(|group| group.cloud_status != wire::DEPROVISIONED);
+        Ok(groups)
+    }
+
+    async fn vet(&self, update: &Step<'_, Self>, faults: &mut Faults) -> Result<()> {
+        rules::warn_of_unseen_nodes(update, faults);
+        Ok(())
+    }
+
+    async fn apply(&self, Call::Put: Call, step: &Step<'_, Self>) -> Result<Option<String>> {
+        self.rewrite_record(step).await.map(|()| None)
+    }
+
+    async fn delete(&self, run: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
+        self.tear_down(run, group).await.map(|()| None)
+    }
+}
