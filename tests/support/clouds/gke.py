@@ -21,6 +21,7 @@ class Gke(Cloud):
     calls = Calls("CreateNodePool", "ListNodePools", "UpdateNodePool", "DeleteNodePool")
     create_failure = "GCE_STOCKOUT"
     roll_failure = "POD_EVICTION_FAILED"
+    downgrades = True
     cluster_spellings = [seeded.CLUSTER, f"{seeded.CLUSTER_ID}/", f" {seeded.CLUSTER_ID} "]
     unsupported = {
         "capacityType": {"capacityType": "CAPACITY_BLOCK"},

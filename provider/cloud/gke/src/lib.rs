@@ -54,6 +54,7 @@ impl Cloud for Gke {
     const LOCATION: &[&str] = &["gke.cluster", "gke.project", "gke.location"];
     const VOLATILE: &[&str] =
         &["gke.instanceGroupUrls", "gke.managedInstanceGroupUrls", "gke.operation", "gke.effectiveTaints"];
+    const SPREAD_BY: &[&str] = &["gke.nodeLocations", "gke.sizesPerZone"];
     const NAMING: Naming = Naming {
         longest: 40,
         allows: |c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-',

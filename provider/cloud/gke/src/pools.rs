@@ -23,6 +23,15 @@ use crate::{
 /// How old a cluster's description may be. Other resources of the same run seldom change it.
 const CLUSTER_AGE: Duration = Duration::from_secs(60);
 
+/// A pool can stay in error for days, and may take nothing but a delete meanwhile.
+fn blame_pool(pool: &Group<Gke>, error: Error) -> Error {
+    if error.kind != ErrorKind::Refused || pool.status == Status::Active {
+        return error;
+    }
+    let advice = "Remove the cause, or replace the pool with `pulumi up --replace`";
+    Error::refused(format!("{error} ({}). {advice}", pool.condition()))
+}
+
 impl Gke {
     fn resolve(&self, ClusterRef { project, location, name }: ClusterRef) -> Result<Place> {
         let missing = |what: &str, setting: &str, variable: &str| {
@@ -111,10 +120,22 @@ impl Gke {
         };
         let Some(pool) = pool else { return Ok(None) };
         let mut group = self.describe(place, &pool, declared, fresh).await?;
+        if self.is_torn_down(place, fresh).await? {
+            group.status = Status::Deleting;
+        }
         if matches!(group.status, Status::Creating | Status::Updating) {
             group.details.operation = self.operation_on(place, name, fresh).await.map(|operation| operation.name);
         }
         Ok(Some(group))
+    }
+
+    /// A pool may not show that its cluster is being deleted. One look in a run is enough, unless it says so.
+    async fn is_torn_down(&self, place: &Place, fresh: Fresh) -> Result<bool> {
+        let is_stopping = async |fresh| -> Result<bool> {
+            let cluster = Error::optional(self.cluster_as_of(place, fresh).await)?;
+            Ok(cluster.is_none_or(|cluster| cluster.status == "STOPPING"))
+        };
+        Ok(is_stopping(Fresh::ANY).await? && is_stopping(fresh).await?)
     }
 
     pub(crate) async fn find_pools(&self, place: &Place, fresh: Fresh) -> Result<Vec<Group<Self>>> {
@@ -160,7 +181,7 @@ impl Gke {
         if let Some(version) = step.target.version.as_ref().filter(|_| call == Call::Version) {
             body["nodeVersion"] = full_version(version, &*self.cluster(&place).await?).into();
         }
-        self.start(&place, request.json(&body)).await
+        self.start(&place, request.json(&body)).await.map_err(|error| blame_pool(step.live, error))
     }
 
     pub(crate) async fn delete_pool(&self, group: &Group<Self>) -> Result<Option<String>> {

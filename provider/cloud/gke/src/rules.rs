@@ -100,6 +100,11 @@ fn check_labels(spec: &Spec<Gke>, faults: &mut Faults) {
             _ => faults.refuse_key(path, "GKE manages the labels under cloud.google.com; use a domain of your own"),
         }
     }
+    // The portable rules let these through, and which of them GKE takes is not documented.
+    for key in spec.labels.keys().filter(|key| key.contains(".kubernetes.io/")) {
+        faults
+            .warn(Path::from("labels").key(key), "GKE may refuse a label under kubernetes.io; prefer your own domain");
+    }
     let length = spec.labels.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>();
     if length > MOST_LABEL_CHARACTERS {
         faults.refuse("labels", format!("have {length} characters in all, and GKE leaves {MOST_LABEL_CHARACTERS}"));

@@ -75,6 +75,7 @@ answers! {
     }
 
     Cluster {
+        status: String,
         current_master_version: String,
         locations: Vec<String>,
         autopilot: Autopilot,
