@@ -37,6 +37,14 @@ import * as utilities from "./utilities";
  * # EKS
  * pulumi import nodegroup:index:NodeGroup workers 'arn:aws:eks:<region>:<account>:nodegroup/<cluster>/<name>/<uuid>'
  * pulumi import nodegroup:index:NodeGroup workers '<cluster>:<name>'
+ * # GKE
+ * pulumi import nodegroup:index:NodeGroup workers 'projects/<project>/locations/<location>/clusters/<cluster>/nodePools/<name>'
+ * pulumi import nodegroup:index:NodeGroup workers '<project>/<location>/<cluster>/<name>'
+ * pulumi import nodegroup:index:NodeGroup workers '<location>/<cluster>/<name>'
+ * # Scaleway
+ * pulumi import nodegroup:index:NodeGroup workers '<region>/<uuid>'
+ * # DuploCloud
+ * pulumi import nodegroup:index:NodeGroup workers '<workspace id>/<node group id>'
  * ```
  */
 export class NodeGroup extends pulumi.CustomResource {
@@ -121,9 +129,21 @@ export class NodeGroup extends pulumi.CustomResource {
      */
     declare public readonly diskSizeGb: pulumi.Output<number | undefined>;
     /**
+     * How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+     */
+    declare public readonly drain: pulumi.Output<outputs.Drain | undefined>;
+    /**
+     * A DuploCloud node group, as it stands.
+     */
+    declare public readonly duplo: pulumi.Output<outputs.DuploDetails | undefined>;
+    /**
      * An AWS EKS managed node group, as it stands.
      */
     declare public readonly eks: pulumi.Output<outputs.EksDetails | undefined>;
+    /**
+     * A Google GKE node pool, as it stands.
+     */
+    declare public readonly gke: pulumi.Output<outputs.GkeDetails | undefined>;
     /**
      * The machine types of the nodes. GKE and Scaleway take one.
      */
@@ -153,6 +173,10 @@ export class NodeGroup extends pulumi.CustomResource {
      * The order of a replacement. Defaults to `CREATE_FIRST`.
      */
     declare public readonly replaceStrategy: pulumi.Output<string | enums.ReplaceStrategy | undefined>;
+    /**
+     * A Scaleway Kapsule pool, as it stands.
+     */
+    declare public readonly scaleway: pulumi.Output<outputs.ScalewayDetails | undefined>;
     /**
      * The group's state, in the same words on every cloud.
      */
@@ -206,7 +230,10 @@ export class NodeGroup extends pulumi.CustomResource {
             resourceInputs["deletionPolicy"] = state?.deletionPolicy;
             resourceInputs["desiredSize"] = state?.desiredSize;
             resourceInputs["diskSizeGb"] = state?.diskSizeGb;
+            resourceInputs["drain"] = state?.drain;
+            resourceInputs["duplo"] = state?.duplo;
             resourceInputs["eks"] = state?.eks;
+            resourceInputs["gke"] = state?.gke;
             resourceInputs["instanceTypes"] = state?.instanceTypes;
             resourceInputs["labels"] = state?.labels;
             resourceInputs["maxSize"] = state?.maxSize;
@@ -214,6 +241,7 @@ export class NodeGroup extends pulumi.CustomResource {
             resourceInputs["name"] = state?.name;
             resourceInputs["namePrefix"] = state?.namePrefix;
             resourceInputs["replaceStrategy"] = state?.replaceStrategy;
+            resourceInputs["scaleway"] = state?.scaleway;
             resourceInputs["status"] = state?.status;
             resourceInputs["tags"] = state?.tags;
             resourceInputs["taints"] = state?.taints;
@@ -229,7 +257,10 @@ export class NodeGroup extends pulumi.CustomResource {
             resourceInputs["deletionPolicy"] = args?.deletionPolicy;
             resourceInputs["desiredSize"] = args?.desiredSize;
             resourceInputs["diskSizeGb"] = args?.diskSizeGb;
+            resourceInputs["drain"] = args?.drain;
+            resourceInputs["duplo"] = args?.duplo;
             resourceInputs["eks"] = args?.eks;
+            resourceInputs["gke"] = args?.gke;
             resourceInputs["instanceTypes"] = args?.instanceTypes;
             resourceInputs["labels"] = args?.labels;
             resourceInputs["maxSize"] = args?.maxSize;
@@ -237,6 +268,7 @@ export class NodeGroup extends pulumi.CustomResource {
             resourceInputs["name"] = args?.name;
             resourceInputs["namePrefix"] = args?.namePrefix;
             resourceInputs["replaceStrategy"] = args?.replaceStrategy;
+            resourceInputs["scaleway"] = args?.scaleway;
             resourceInputs["tags"] = args?.tags;
             resourceInputs["taints"] = args?.taints;
             resourceInputs["upgrade"] = args?.upgrade;
@@ -301,9 +333,21 @@ export interface NodeGroupState {
      */
     diskSizeGb?: pulumi.Input<number | undefined>;
     /**
+     * How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+     */
+    drain?: pulumi.Input<inputs.DrainArgs | undefined>;
+    /**
+     * A DuploCloud node group, as it stands.
+     */
+    duplo?: pulumi.Input<inputs.DuploDetailsArgs | undefined>;
+    /**
      * An AWS EKS managed node group, as it stands.
      */
     eks?: pulumi.Input<inputs.EksDetailsArgs | undefined>;
+    /**
+     * A Google GKE node pool, as it stands.
+     */
+    gke?: pulumi.Input<inputs.GkeDetailsArgs | undefined>;
     /**
      * The machine types of the nodes. GKE and Scaleway take one.
      */
@@ -333,6 +377,10 @@ export interface NodeGroupState {
      * The order of a replacement. Defaults to `CREATE_FIRST`.
      */
     replaceStrategy?: pulumi.Input<string | enums.ReplaceStrategy | undefined>;
+    /**
+     * A Scaleway Kapsule pool, as it stands.
+     */
+    scaleway?: pulumi.Input<inputs.ScalewayDetailsArgs | undefined>;
     /**
      * The group's state, in the same words on every cloud.
      */
@@ -395,9 +443,21 @@ export interface NodeGroupArgs {
      */
     diskSizeGb?: pulumi.Input<number | undefined>;
     /**
+     * How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+     */
+    drain?: pulumi.Input<inputs.DrainArgs | undefined>;
+    /**
+     * Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
+     */
+    duplo?: pulumi.Input<inputs.DuploArgs | undefined>;
+    /**
      * Makes the group an AWS EKS managed node group.
      */
     eks?: pulumi.Input<inputs.EksArgs | undefined>;
+    /**
+     * Makes the group a Google GKE node pool.
+     */
+    gke?: pulumi.Input<inputs.GkeArgs | undefined>;
     /**
      * The machine types of the nodes. GKE and Scaleway take one.
      */
@@ -427,6 +487,10 @@ export interface NodeGroupArgs {
      * The order of a replacement. Defaults to `CREATE_FIRST`.
      */
     replaceStrategy?: pulumi.Input<string | enums.ReplaceStrategy | undefined>;
+    /**
+     * Makes the group a Scaleway Kapsule pool. Ids may be given with or without their region or zone in front.
+     */
+    scaleway?: pulumi.Input<inputs.ScalewayArgs | undefined>;
     /**
      * Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
      */

@@ -38,6 +38,9 @@ export class Provider extends pulumi.ProviderResource {
         opts = opts || {};
         {
             resourceInputs["aws"] = pulumi.output(args?.aws).apply(JSON.stringify);
+            resourceInputs["duplo"] = pulumi.output(args?.duplo).apply(JSON.stringify);
+            resourceInputs["google"] = pulumi.output(args?.google).apply(JSON.stringify);
+            resourceInputs["scaleway"] = pulumi.output(args?.scaleway).apply(JSON.stringify);
         }
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Provider.__pulumiType, name, resourceInputs, opts);
@@ -52,4 +55,17 @@ export interface ProviderArgs {
      * How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
      */
     aws?: pulumi.Input<inputs.AwsSettingsArgs | undefined>;
+    /**
+     * How to reach DuploCloud.
+     */
+    duplo?: pulumi.Input<inputs.DuploSettingsArgs | undefined>;
+    /**
+     * How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+     * application default credentials.
+     */
+    google?: pulumi.Input<inputs.GoogleSettingsArgs | undefined>;
+    /**
+     * How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+     */
+    scaleway?: pulumi.Input<inputs.ScalewaySettingsArgs | undefined>;
 }

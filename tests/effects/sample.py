@@ -43,5 +43,9 @@ EVERYWHERE = [
     Sample({"waitForReady": False}),
     Sample({"deletionPolicy": "PREVENT"}),
     Sample({"replaceStrategy": "DELETE_FIRST"}),
+    Sample({"drain.mode": "CLOUD"}),
+    Sample({"drain.timeout": "45m"}),
+    Sample({"drain.force": True}),
+    Sample({"drain.kubeconfig": "apiVersion: v1"}),
 ]
 """The samples that need nothing of a particular cloud."""

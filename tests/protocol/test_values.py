@@ -133,7 +133,8 @@ def test_an_unknown_counts_as_a_change_and_replaces_only_a_fixed_field(resource,
             continue
         run = resource.preview(changed_at(declared, path, lambda _: UNKNOWN))
 
-        assert run.operation == ("replace" if path[0] in ("instanceTypes", "capacityType") else "update"), path
+        fixed = ("capacityType",) if cloud.name == "gke" else ("instanceTypes", "capacityType")
+        assert run.operation == ("replace" if path[0] in fixed else "update"), path
 
 
 def test_an_unknown_inside_a_secret_stays_both(resource, cloud):

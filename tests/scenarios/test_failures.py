@@ -255,7 +255,7 @@ def test_destroy_waits_for_a_group_that_is_being_torn_down(resource, engine, san
     sandbox.delete_group(resource.id, wait=False)
     sandbox.clear_log()
 
-    with engine.when(lambda: len(sandbox.requests(cloud.calls.read)) > 1, sandbox.release):
+    with engine.when(lambda: len(sandbox.requests()) > 5, sandbox.release):
         resource.destroy()
 
     assert sandbox.groups() == []

@@ -90,7 +90,7 @@ def test_state_holds_the_steps_that_finished_before_one_failed(resource, sandbox
     group = sandbox.group()
     assert resource.outputs["currentSize"] == group.size == 3
     assert resource.outputs.get("tags", {}).get("team") == group.tags.get("team")
-    assert resource.outputs["version"] == version
+    assert (resource.outputs["version"] != version) == cloud.shows_failed_rolls
 
     resource.up(changed)
     assert_settled(resource, changed)

@@ -5,7 +5,9 @@ use std::{fmt::Debug, time::Duration};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Changes, Faults, Fresh, Group, Naming, Path, PathSet, Result, Run, Spec, Spread, Table};
+use crate::{
+    Access, Changes, Faults, Fresh, Group, Machine, Naming, Path, PathSet, Result, Run, Selector, Spec, Spread, Table,
+};
 
 /// One cloud's node groups.
 ///
@@ -32,8 +34,14 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     const TELLS_LIVE_SIZE: bool = true;
     /// Whether a read shows a change as soon as it is asked for, so that only [`crate::Status::Active`] confirms it.
     const ECHOES_WRITES: bool = false;
+    /// Whether a read shows the values of a roll that failed, so that only state can tell that it must be repeated.
+    const SHOWS_FAILED_ROLLS: bool = false;
+    /// Outputs that repeat an input, each with that input. They are secret if any of it is.
+    const REPEATS: &'static [(&'static str, &'static str)] = &[];
     /// The inputs that [`Cloud::spread`] reads.
     const SPREAD_BY: &'static [&'static str] = &[];
+    /// The input that makes its own delete wait for disruption budgets, if it has one.
+    const BUDGET_FLAG: Option<&'static str> = None;
     /// The pause between polls of a long wait: 125 ms times a power of two.
     const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
@@ -66,6 +74,9 @@ pub trait Cloud: Send + Sync + Sized + 'static {
 
     /// Removes from an imported group what the server or this provider would fill in anyway.
     fn trim_import(spec: &mut Spec<Self>, id: &str);
+
+    /// The label by which Kubernetes knows the group's nodes.
+    fn nodes(group: &Group<Self>) -> Selector;
 
     /// How sizes relate to zones, for a spec whose zones have been resolved.
     fn spread(_spec: &Spec<Self>) -> Spread {
@@ -137,6 +148,14 @@ pub trait Cloud: Send + Sync + Sized + 'static {
 
     /// Starts, or joins, the deletion of a group, and returns the operation to poll if there is one.
     fn delete(&self, run: &Run<'_>, group: &Group<Self>) -> impl Future<Output = Result<Option<String>>> + Send;
+
+    /// New credentials for the Kubernetes API of the cluster of a located spec.
+    fn access(&self, spec: &Spec<Self>) -> impl Future<Output = Result<Access>> + Send;
+
+    /// The machine type of a prepared spec, or its first. A cloud that describes none leaves this out.
+    fn machine(&self, _spec: &Spec<Self>) -> impl Future<Output = Result<Option<Machine>>> + Send {
+        async { Ok(None) }
+    }
 
     /// Deletes what [`Cloud::create`] made beside the group, once that is gone or was never made.
     fn clean_up(&self, _run: &Run<'_>, _spec: &Spec<Self>) -> impl Future<Output = Result<()>> + Send {

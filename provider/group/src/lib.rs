@@ -25,6 +25,7 @@ pub use model::{
     spec::{Spec, lean},
     version::Version,
 };
+pub use nodegroup_drain::{Access, Machine, Selector};
 pub use nodegroup_plugin::{Json, Path, PathSet, mark};
 pub use plan::{
     changes::{Change, Changes},

@@ -26,13 +26,14 @@ pub struct Run<'a> {
     started: Instant,
     limit: Duration,
     longest_pause: Duration,
+    is_interruptible: bool,
 }
 
 impl<'a> Run<'a> {
     /// A run that may take `default_limit`, unless the user set `customTimeouts`.
     pub(crate) fn new(context: &'a Context, default_limit: Duration, longest_pause: Duration) -> Self {
         let limit = context.timeout.unwrap_or(default_limit).min(LONGEST_LIMIT);
-        Self { context, started: Instant::now(), limit, longest_pause }
+        Self { context, started: Instant::now(), limit, longest_pause, is_interruptible: true }
     }
 
     /// The same run with a longer default limit.
@@ -41,11 +42,16 @@ impl<'a> Run<'a> {
         Self { limit: (self.limit + extra).min(LONGEST_LIMIT), ..self }
     }
 
+    /// A run for undoing this one, which goes on although this one has been stopped.
+    pub(crate) fn aftermath(self, limit: Duration) -> Self {
+        Self { started: Instant::now(), limit, is_interruptible: false, ..self }
+    }
+
     /// Resolves when the user interrupts or the time is up.
     pub(crate) async fn stopped(&self) -> Error {
         let message = tokio::select! {
             biased;
-            () = self.context.cancel.cancelled() => "interrupted".into(),
+            () = self.context.cancel.cancelled(), if self.is_interruptible => "interrupted".into(),
             () = sleep_until(self.started + self.limit) => {
                 format!("timed out after {} (customTimeouts sets the limit)", humantime::format_duration(self.limit))
             }

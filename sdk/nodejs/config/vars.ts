@@ -21,3 +21,37 @@ Object.defineProperty(exports, "aws", {
     enumerable: true,
 });
 
+/**
+ * How to reach DuploCloud.
+ */
+export declare const duplo: outputs.DuploSettings | undefined;
+Object.defineProperty(exports, "duplo", {
+    get() {
+        return __config.getObject<outputs.DuploSettings>("duplo");
+    },
+    enumerable: true,
+});
+
+/**
+ * How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+ * application default credentials.
+ */
+export declare const google: outputs.GoogleSettings | undefined;
+Object.defineProperty(exports, "google", {
+    get() {
+        return __config.getObject<outputs.GoogleSettings>("google");
+    },
+    enumerable: true,
+});
+
+/**
+ * How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+ */
+export declare const scaleway: outputs.ScalewaySettings | undefined;
+Object.defineProperty(exports, "scaleway", {
+    get() {
+        return __config.getObject<outputs.ScalewaySettings>("scaleway");
+    },
+    enumerable: true,
+});
+

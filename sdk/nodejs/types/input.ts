@@ -59,6 +59,263 @@ export interface AwsSettingsArgs {
 }
 
 /**
+ * How pods leave a group that is replaced or removed.
+ */
+export interface DrainArgs {
+    /**
+     * Whether to delete the group at the timeout, with the pods that would not move. Defaults to false.
+     * The variable `NODEGROUP_DRAIN_FORCE` beats it.
+     */
+    force?: pulumi.Input<boolean | undefined>;
+    /**
+     * The text of a kubeconfig, for a cluster that the cloud's credentials do not reach.
+     */
+    kubeconfig?: pulumi.Input<string | undefined>;
+    /**
+     * Who moves the pods. Defaults to `EVICT`. The variable `NODEGROUP_DRAIN_MODE` beats it.
+     */
+    mode?: pulumi.Input<string | enums.DrainMode | undefined>;
+    /**
+     * How long a drain may take, such as `45m` or `1h30m`. Defaults to 15 minutes, and 3 more for each node.
+     * The variable `NODEGROUP_DRAIN_TIMEOUT` beats it.
+     */
+    timeout?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
+ */
+export interface DuploArgs {
+    /**
+     * The tag by which DuploCloud's workloads ask for these nodes.
+     */
+    allocationTag?: pulumi.Input<string | undefined>;
+    /**
+     * The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+     * instance types; set it for GPUs.
+     */
+    amiType?: pulumi.Input<string | enums.DuploAmiType | undefined>;
+    /**
+     * A note on the record. Changing it provisions nothing.
+     */
+    description?: pulumi.Input<string | undefined>;
+    /**
+     * The id of the resource group's environment.
+     */
+    environmentId: pulumi.Input<string>;
+    /**
+     * How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+     * Defaults to 0. No request is repeated.
+     */
+    failureRetries?: pulumi.Input<number | undefined>;
+    /**
+     * The id of your own AMI. It needs `amiType` `CUSTOM`.
+     */
+    imageId?: pulumi.Input<string | undefined>;
+    /**
+     * The kind of subnet for the nodes. Defaults to `Internal`.
+     */
+    instanceVisibility?: pulumi.Input<string | enums.DuploInstanceVisibility | undefined>;
+    /**
+     * The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+     */
+    kmsKeyId?: pulumi.Input<string | undefined>;
+    /**
+     * What DuploCloud provisions the group with. Defaults to `Cli`.
+     */
+    provisionerType?: pulumi.Input<string | enums.DuploProvisionerType | undefined>;
+    /**
+     * The version of that provisioner.
+     */
+    provisionerVersion?: pulumi.Input<string | undefined>;
+    /**
+     * The id of the resource group, which leads to the EKS cluster.
+     */
+    resourceGroupId: pulumi.Input<string>;
+    /**
+     * The ids of the scopes through which DuploCloud reaches the AWS account.
+     */
+    scopeIds: pulumi.Input<pulumi.Input<string>[]>;
+    /**
+     * The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+     */
+    userData?: pulumi.Input<string | undefined>;
+    /**
+     * How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+     */
+    userDataMode?: pulumi.Input<string | enums.DuploUserDataMode | undefined>;
+    /**
+     * Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+     */
+    volumes?: pulumi.Input<pulumi.Input<inputs.DuploVolumeArgs>[] | undefined>;
+    /**
+     * The id of the workspace that the group belongs to.
+     */
+    workspaceId: pulumi.Input<string>;
+}
+
+/**
+ * A DuploCloud node group, as it stands.
+ */
+export interface DuploDetailsArgs {
+    /**
+     * The tag by which DuploCloud's workloads ask for these nodes.
+     */
+    allocationTag?: pulumi.Input<string | undefined>;
+    /**
+     * The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+     * instance types; set it for GPUs.
+     */
+    amiType?: pulumi.Input<string | enums.DuploAmiType | undefined>;
+    /**
+     * The name of its Auto Scaling group.
+     */
+    asgName?: pulumi.Input<string | undefined>;
+    /**
+     * A note on the record. Changing it provisions nothing.
+     */
+    description?: pulumi.Input<string | undefined>;
+    /**
+     * The id of the resource group's environment.
+     */
+    environmentId?: pulumi.Input<string | undefined>;
+    /**
+     * How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+     * Defaults to 0. No request is repeated.
+     */
+    failureRetries?: pulumi.Input<number | undefined>;
+    /**
+     * The id of your own AMI. It needs `amiType` `CUSTOM`.
+     */
+    imageId?: pulumi.Input<string | undefined>;
+    /**
+     * The kind of subnet for the nodes. Defaults to `Internal`.
+     */
+    instanceVisibility?: pulumi.Input<string | enums.DuploInstanceVisibility | undefined>;
+    /**
+     * The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+     */
+    kmsKeyId?: pulumi.Input<string | undefined>;
+    /**
+     * Whether AWS shows the Auto Scaling group as tagged for the cluster autoscaler.
+     */
+    liveClusterAutoscalerEnabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * The ARN of the EKS node group behind it.
+     */
+    nodeGroupArn?: pulumi.Input<string | undefined>;
+    /**
+     * The id of the group's record, without the workspace.
+     */
+    nodeGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * The name of that group, which its nodes have in the label `eks.amazonaws.com/nodegroup`.
+     */
+    nodeGroupName?: pulumi.Input<string | undefined>;
+    /**
+     * What DuploCloud provisions the group with. Defaults to `Cli`.
+     */
+    provisionerType?: pulumi.Input<string | enums.DuploProvisionerType | undefined>;
+    /**
+     * The version of that provisioner.
+     */
+    provisionerVersion?: pulumi.Input<string | undefined>;
+    /**
+     * The release of the machine image.
+     */
+    releaseVersion?: pulumi.Input<string | undefined>;
+    /**
+     * The id of the resource group, which leads to the EKS cluster.
+     */
+    resourceGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * The ids of the scopes through which DuploCloud reaches the AWS account.
+     */
+    scopeIds?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The id of the CloudFormation stack that holds it.
+     */
+    stackId?: pulumi.Input<string | undefined>;
+    /**
+     * The subnets of the nodes.
+     */
+    subnetIds?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+     */
+    userData?: pulumi.Input<string | undefined>;
+    /**
+     * How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+     */
+    userDataMode?: pulumi.Input<string | enums.DuploUserDataMode | undefined>;
+    /**
+     * Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+     */
+    volumes?: pulumi.Input<pulumi.Input<inputs.DuploVolumeArgs>[] | undefined>;
+    /**
+     * The id of the workspace that the group belongs to.
+     */
+    workspaceId?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * How to reach DuploCloud.
+ */
+export interface DuploSettingsArgs {
+    /**
+     * The URL of the DuploCloud portal. Defaults to `DUPLO_HOST`.
+     */
+    host?: pulumi.Input<string | undefined>;
+    /**
+     * Accepts any TLS certificate from the portal, so whoever is in between can read the token. Defaults to false;
+     * no variable sets it. To trust a private authority, use `SSL_CERT_FILE` instead.
+     */
+    sslNoVerify?: pulumi.Input<boolean | undefined>;
+    /**
+     * An API token. Defaults to `DUPLO_TOKEN`. Settings are kept in state, so prefer the variable.
+     */
+    token?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * An extra EBS volume on each node.
+ */
+export interface DuploVolumeArgs {
+    /**
+     * Whether it is deleted with its node.
+     */
+    deleteOnTermination?: pulumi.Input<boolean | undefined>;
+    /**
+     * The device that it appears as, such as `/dev/sdf`.
+     */
+    deviceName: pulumi.Input<string>;
+    /**
+     * Whether it is encrypted.
+     */
+    encrypted?: pulumi.Input<boolean | undefined>;
+    /**
+     * The I/O operations a second to provision.
+     */
+    iops?: pulumi.Input<number | undefined>;
+    /**
+     * The snapshot that it starts from.
+     */
+    snapshotId?: pulumi.Input<string | undefined>;
+    /**
+     * The throughput to provision, in MiB/s.
+     */
+    throughput?: pulumi.Input<number | undefined>;
+    /**
+     * Its size in GiB. Defaults to the snapshot's.
+     */
+    volumeSize?: pulumi.Input<number | undefined>;
+    /**
+     * Its EBS type. Defaults to `gp3`.
+     */
+    volumeType?: pulumi.Input<string | undefined>;
+}
+
+/**
  * Makes the group an AWS EKS managed node group.
  */
 export interface EksArgs {
@@ -219,6 +476,1854 @@ export interface EksSubnetSelectionArgs {
      * The kind of subnet. Defaults to `PRIVATE`, unless `groupName` is given.
      */
     type?: pulumi.Input<string | enums.EksSubnetType | undefined>;
+}
+
+/**
+ * Makes the group a Google GKE node pool.
+ */
+export interface GkeArgs {
+    /**
+     * Whether GKE keeps the nodes at the version of the control plane.
+     */
+    autoUpgrade?: pulumi.Input<boolean | undefined>;
+    /**
+     * Lets a create succeed with fewer nodes when a zone has run out of machines.
+     */
+    bestEffortProvisioning?: pulumi.Input<inputs.GkeBestEffortProvisioningArgs | undefined>;
+    /**
+     * The pace of a blue-green roll.
+     */
+    blueGreenSettings?: pulumi.Input<inputs.GkeBlueGreenSettingsArgs | undefined>;
+    /**
+     * The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+     * the location.
+     */
+    cluster: pulumi.Input<string>;
+    /**
+     * The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+     */
+    location?: pulumi.Input<string | undefined>;
+    /**
+     * How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+     */
+    locationPolicy?: pulumi.Input<string | enums.GkeLocationPolicy | undefined>;
+    /**
+     * When GKE leaves the pool alone.
+     */
+    maintenancePolicy?: pulumi.Input<inputs.GkeMaintenancePolicyArgs | undefined>;
+    /**
+     * The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+     */
+    maxPodsPerNode?: pulumi.Input<number | undefined>;
+    /**
+     * Where the pool's network differs from its cluster's.
+     */
+    networkConfig?: pulumi.Input<inputs.GkeNetworkConfigArgs | undefined>;
+    /**
+     * The API's NodeConfig, without what the portable inputs cover.
+     */
+    nodeConfig?: pulumi.Input<inputs.GkeNodeConfigArgs | undefined>;
+    /**
+     * How GKE itself drains the nodes.
+     */
+    nodeDrainConfig?: pulumi.Input<inputs.GkeNodeDrainConfigArgs | undefined>;
+    /**
+     * The zones of the nodes. A new pool defaults to its cluster's.
+     */
+    nodeLocations?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * How close together the machines are placed.
+     */
+    placementPolicy?: pulumi.Input<inputs.GkePlacementPolicyArgs | undefined>;
+    /**
+     * The cluster's project. Defaults to the id's, or else to the provider's.
+     */
+    project?: pulumi.Input<string | undefined>;
+    /**
+     * Whether nodes come only through queued ProvisioningRequests.
+     */
+    queuedProvisioning?: pulumi.Input<inputs.GkeSwitchArgs | undefined>;
+    /**
+     * Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+     * those of all zones.
+     */
+    sizesPerZone?: pulumi.Input<boolean | undefined>;
+    /**
+     * How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+     */
+    upgradeStrategy?: pulumi.Input<string | enums.GkeUpgradeStrategy | undefined>;
+}
+
+/**
+ * GPUs of one kind.
+ */
+export interface GkeAcceleratorArgs {
+    /**
+     * How many each node has. Required.
+     */
+    acceleratorCount?: pulumi.Input<number | undefined>;
+    /**
+     * The kind, such as `nvidia-l4`. Required.
+     */
+    acceleratorType?: pulumi.Input<string | undefined>;
+    /**
+     * Which driver GKE installs.
+     */
+    gpuDriverInstallationConfig?: pulumi.Input<inputs.GkeGpuDriverInstallationConfigArgs | undefined>;
+    /**
+     * Cuts each GPU into partitions of this size, such as `1g.5gb`.
+     */
+    gpuPartitionSize?: pulumi.Input<string | undefined>;
+    /**
+     * Lets several containers use one GPU.
+     */
+    gpuSharingConfig?: pulumi.Input<inputs.GkeGpuSharingConfigArgs | undefined>;
+    /**
+     * The older form of `gpuSharingConfig`.
+     */
+    maxTimeSharedClientsPerGpu?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * A more exact clock.
+ */
+export interface GkeAccurateTimeConfigArgs {
+    /**
+     * Whether the clock follows the host's, through PTP.
+     */
+    enablePtpKvmTimeSync?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * A further network interface.
+ */
+export interface GkeAdditionalNodeNetworkArgs {
+    /**
+     * Its VPC.
+     */
+    network?: pulumi.Input<string | undefined>;
+    /**
+     * Its IP versions.
+     */
+    stackType?: pulumi.Input<string | enums.GkeStackType | undefined>;
+    /**
+     * Its subnet.
+     */
+    subnetwork?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * A further network for pods: a subnet's secondary range, or a network attachment.
+ */
+export interface GkeAdditionalPodNetworkArgs {
+    /**
+     * How many pods of a node may use it.
+     */
+    maxPodsPerNode?: pulumi.Input<inputs.GkeMaxPodsConstraintArgs | undefined>;
+    /**
+     * The network attachment.
+     */
+    networkAttachment?: pulumi.Input<string | undefined>;
+    /**
+     * The name of the secondary range.
+     */
+    secondaryPodRange?: pulumi.Input<string | undefined>;
+    /**
+     * The subnet.
+     */
+    subnetwork?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Features of the CPU.
+ */
+export interface GkeAdvancedMachineFeaturesArgs {
+    /**
+     * Whether the nodes can run virtual machines.
+     */
+    enableNestedVirtualization?: pulumi.Input<boolean | undefined>;
+    /**
+     * Which performance counters the nodes see.
+     */
+    performanceMonitoringUnit?: pulumi.Input<string | enums.GkePerformanceMonitoringUnit | undefined>;
+    /**
+     * 1 turns simultaneous multithreading off.
+     */
+    threadsPerCore?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * An authority's certificate in Secret Manager.
+ */
+export interface GkeAuthorityCertificateArgs {
+    /**
+     * The path of the secret version.
+     */
+    secretUri?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Lets the autoscaler grow the new nodes as pods move.
+ */
+export interface GkeAutoscaledRolloutPolicyArgs {
+    /**
+     * How long the old nodes stay cordoned before they are drained, such as `259200s`. Required.
+     */
+    waitForDrainDuration?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Lets a create succeed with fewer nodes than were asked for.
+ */
+export interface GkeBestEffortProvisioningArgs {
+    /**
+     * Whether it is on.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * The fewest nodes that count as success.
+     */
+    minProvisionNodes?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * The pace of a blue-green roll. Give at most one of the two policies.
+ */
+export interface GkeBlueGreenSettingsArgs {
+    /**
+     * Lets the autoscaler grow the new nodes as pods move.
+     */
+    autoscaledRolloutPolicy?: pulumi.Input<inputs.GkeAutoscaledRolloutPolicyArgs | undefined>;
+    /**
+     * How long the drained nodes are kept for a rollback, such as `3600s`.
+     */
+    nodePoolSoakDuration?: pulumi.Input<string | undefined>;
+    /**
+     * Drains the old nodes in batches.
+     */
+    standardRolloutPolicy?: pulumi.Input<inputs.GkeStandardRolloutPolicyArgs | undefined>;
+}
+
+/**
+ * The speed of a Hyperdisk boot disk.
+ */
+export interface GkeBootDiskArgs {
+    /**
+     * Operations a second.
+     */
+    provisionedIops?: pulumi.Input<number | undefined>;
+    /**
+     * MiB a second.
+     */
+    provisionedThroughput?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * Encryption of memory.
+ */
+export interface GkeConfidentialNodesArgs {
+    /**
+     * Its technology.
+     */
+    confidentialInstanceType?: pulumi.Input<string | enums.GkeConfidentialInstanceType | undefined>;
+    /**
+     * Whether it is on.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * Settings of containerd.
+ */
+export interface GkeContainerdConfigArgs {
+    /**
+     * Trust in the certificate authorities of private registries.
+     */
+    privateRegistryAccessConfig?: pulumi.Input<inputs.GkePrivateRegistryAccessConfigArgs | undefined>;
+    /**
+     * Mirrors and connection settings, for each registry.
+     */
+    registryHosts?: pulumi.Input<pulumi.Input<inputs.GkeRegistryArgs>[] | undefined>;
+    /**
+     * Whether containers may write to their own cgroups.
+     */
+    writableCgroups?: pulumi.Input<inputs.GkeSwitchArgs | undefined>;
+}
+
+/**
+ * The pauses between restarts of a failing container.
+ */
+export interface GkeCrashLoopBackOffArgs {
+    /**
+     * The longest pause, such as `60s`.
+     */
+    maxContainerRestartPeriod?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * What a node runs when it starts.
+ */
+export interface GkeCustomNodeInitArgs {
+    /**
+     * A script, from Cloud Storage or from Secret Manager.
+     */
+    initScript?: pulumi.Input<inputs.GkeInitScriptArgs | undefined>;
+}
+
+/**
+ * A Google GKE node pool, as it stands.
+ */
+export interface GkeDetailsArgs {
+    /**
+     * Whether GKE keeps the nodes at the version of the control plane.
+     */
+    autoUpgrade?: pulumi.Input<boolean | undefined>;
+    /**
+     * Lets a create succeed with fewer nodes when a zone has run out of machines.
+     */
+    bestEffortProvisioning?: pulumi.Input<inputs.GkeBestEffortProvisioningArgs | undefined>;
+    /**
+     * The pace of a blue-green roll.
+     */
+    blueGreenSettings?: pulumi.Input<inputs.GkeBlueGreenSettingsArgs | undefined>;
+    /**
+     * The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+     * the location.
+     */
+    cluster?: pulumi.Input<string | undefined>;
+    /**
+     * All the taints of the nodes, with those that GKE adds.
+     */
+    effectiveTaints?: pulumi.Input<pulumi.Input<inputs.TaintArgs>[] | undefined>;
+    /**
+     * The URLs of the pool's instance group managers, one for each zone.
+     */
+    instanceGroupUrls?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+     */
+    location?: pulumi.Input<string | undefined>;
+    /**
+     * How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+     */
+    locationPolicy?: pulumi.Input<string | enums.GkeLocationPolicy | undefined>;
+    /**
+     * When GKE leaves the pool alone.
+     */
+    maintenancePolicy?: pulumi.Input<inputs.GkeMaintenancePolicyArgs | undefined>;
+    /**
+     * The URLs of the instance groups that those manage, as a load balancer's backend takes them.
+     */
+    managedInstanceGroupUrls?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+     */
+    maxPodsPerNode?: pulumi.Input<number | undefined>;
+    /**
+     * Where the pool's network differs from its cluster's.
+     */
+    networkConfig?: pulumi.Input<inputs.GkeNetworkConfigArgs | undefined>;
+    /**
+     * The API's NodeConfig, without what the portable inputs cover.
+     */
+    nodeConfig?: pulumi.Input<inputs.GkeNodeConfigArgs | undefined>;
+    /**
+     * How GKE itself drains the nodes.
+     */
+    nodeDrainConfig?: pulumi.Input<inputs.GkeNodeDrainConfigArgs | undefined>;
+    /**
+     * The zones of the nodes. A new pool defaults to its cluster's.
+     */
+    nodeLocations?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The id of the operation that was in progress on the pool when it was last read, if any.
+     */
+    operation?: pulumi.Input<string | undefined>;
+    /**
+     * How close together the machines are placed.
+     */
+    placementPolicy?: pulumi.Input<inputs.GkePlacementPolicyArgs | undefined>;
+    /**
+     * The cluster's project. Defaults to the id's, or else to the provider's.
+     */
+    project?: pulumi.Input<string | undefined>;
+    /**
+     * Whether nodes come only through queued ProvisioningRequests.
+     */
+    queuedProvisioning?: pulumi.Input<inputs.GkeSwitchArgs | undefined>;
+    /**
+     * Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+     * those of all zones.
+     */
+    sizesPerZone?: pulumi.Input<boolean | undefined>;
+    /**
+     * How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+     */
+    upgradeStrategy?: pulumi.Input<string | enums.GkeUpgradeStrategy | undefined>;
+}
+
+/**
+ * I/O schedulers: `mq-deadline`, `bfq`, `kyber` or `none`.
+ */
+export interface GkeDiskIoSchedulerArgs {
+    /**
+     * For attached disks.
+     */
+    nodeAttachedDiskIoScheduler?: pulumi.Input<string | undefined>;
+    /**
+     * For the system's own disk.
+     */
+    nodeSystemIoScheduler?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Local NVMe SSDs for ephemeral storage.
+ */
+export interface GkeEphemeralStorageLocalSsdConfigArgs {
+    /**
+     * How many serve as a cache of persistent disks.
+     */
+    dataCacheCount?: pulumi.Input<number | undefined>;
+    /**
+     * The GB for ephemeral storage, where the rest is left as raw blocks.
+     */
+    ephemeralCapacityGb?: pulumi.Input<number | undefined>;
+    /**
+     * How many each node has. Some machine types fix the number.
+     */
+    localSsdCount?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * A line of `/etc/hosts`.
+ */
+export interface GkeEtcHostsEntryArgs {
+    /**
+     * The name.
+     */
+    host?: pulumi.Input<string | undefined>;
+    /**
+     * Its address.
+     */
+    ip?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * A value for each resource whose shortage evicts pods.
+ */
+export interface GkeEvictionSignalsArgs {
+    /**
+     * For free space on the file system of images.
+     */
+    imagefsAvailable?: pulumi.Input<string | undefined>;
+    /**
+     * For free inodes on the file system of images.
+     */
+    imagefsInodesFree?: pulumi.Input<string | undefined>;
+    /**
+     * For free memory.
+     */
+    memoryAvailable?: pulumi.Input<string | undefined>;
+    /**
+     * For free space on the kubelet's file system.
+     */
+    nodefsAvailable?: pulumi.Input<string | undefined>;
+    /**
+     * For free inodes on the kubelet's file system.
+     */
+    nodefsInodesFree?: pulumi.Input<string | undefined>;
+    /**
+     * For free process ids.
+     */
+    pidAvailable?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Direct traffic between GPUs.
+ */
+export interface GkeGpuDirectConfigArgs {
+    /**
+     * Its transport.
+     */
+    gpuDirectStrategy?: pulumi.Input<string | enums.GkeGpuDirectStrategy | undefined>;
+}
+
+/**
+ * Which GPU driver GKE installs.
+ */
+export interface GkeGpuDriverInstallationConfigArgs {
+    /**
+     * How the driver is chosen.
+     */
+    gpuDriverVersion?: pulumi.Input<string | enums.GkeGpuDriverVersion | undefined>;
+    /**
+     * The driver's version, with `SPECIFIC`.
+     */
+    specificVersion?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Lets several containers use one GPU.
+ */
+export interface GkeGpuSharingConfigArgs {
+    /**
+     * How they share it.
+     */
+    gpuSharingStrategy?: pulumi.Input<string | enums.GkeGpuSharingStrategy | undefined>;
+    /**
+     * The most containers on one GPU.
+     */
+    maxSharedClientsPerGpu?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * When hosts are maintained.
+ */
+export interface GkeHostMaintenancePolicyArgs {
+    /**
+     * As updates appear, or in batches.
+     */
+    maintenanceInterval?: pulumi.Input<string | enums.GkeMaintenanceInterval | undefined>;
+    /**
+     * Starts maintenance early on idle nodes.
+     */
+    opportunisticMaintenanceStrategy?: pulumi.Input<inputs.GkeOpportunisticMaintenanceStrategyArgs | undefined>;
+}
+
+/**
+ * Huge pages that are set aside at boot.
+ */
+export interface GkeHugepagesArgs {
+    /**
+     * The number of 1 GiB pages.
+     */
+    hugepageSize1g?: pulumi.Input<number | undefined>;
+    /**
+     * The number of 2 MiB pages.
+     */
+    hugepageSize2m?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * A script that a node runs when it starts.
+ */
+export interface GkeInitScriptArgs {
+    /**
+     * Its arguments.
+     */
+    args?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The path of the secret version that holds it.
+     */
+    gcpSecretManagerSecretUri?: pulumi.Input<string | undefined>;
+    /**
+     * The generation of the object at `gcsUri`.
+     */
+    gcsGeneration?: pulumi.Input<number | undefined>;
+    /**
+     * The `gs://` object that holds it.
+     */
+    gcsUri?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Changes to the kernel's command line.
+ */
+export interface GkeKernelCommandlineArgs {
+    /**
+     * Stops the zeroing of newly allocated memory.
+     */
+    initOnAlloc?: pulumi.Input<string | enums.GkeInitOnAlloc | undefined>;
+    /**
+     * Turns off the mitigation of speculative return stack overflow.
+     */
+    specRstackOverflow?: pulumi.Input<string | enums.GkeSpecRstackOverflow | undefined>;
+}
+
+/**
+ * Which kernel modules may be loaded.
+ */
+export interface GkeKernelModuleLoadingArgs {
+    /**
+     * Only signed ones, or any.
+     */
+    policy?: pulumi.Input<string | enums.GkeKernelModulePolicy | undefined>;
+}
+
+/**
+ * Kernel settings that are not sysctls.
+ */
+export interface GkeKernelOverridesArgs {
+    /**
+     * Changes to the kernel's command line.
+     */
+    kernelCommandlineOverrides?: pulumi.Input<inputs.GkeKernelCommandlineArgs | undefined>;
+    /**
+     * Multi-generational page reclaim.
+     */
+    lruGen?: pulumi.Input<inputs.GkeLruGenArgs | undefined>;
+}
+
+/**
+ * Settings of the kubelet. GKE chooses whatever is left out.
+ */
+export interface GkeKubeletConfigArgs {
+    /**
+     * The unsafe sysctls that pods may set; a name may end in `*`.
+     */
+    allowedUnsafeSysctls?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The most log files kept for a container.
+     */
+    containerLogMaxFiles?: pulumi.Input<number | undefined>;
+    /**
+     * The size at which a log file is rotated, such as `50Mi`.
+     */
+    containerLogMaxSize?: pulumi.Input<string | undefined>;
+    /**
+     * The most log rotations at once.
+     */
+    containerLogMaxWorkers?: pulumi.Input<number | undefined>;
+    /**
+     * How often log sizes are looked at, such as `10s`.
+     */
+    containerLogMonitorInterval?: pulumi.Input<string | undefined>;
+    /**
+     * Whether CPU limits are enforced.
+     */
+    cpuCfsQuota?: pulumi.Input<boolean | undefined>;
+    /**
+     * The period over which CPU limits are enforced, such as `100ms`.
+     */
+    cpuCfsQuotaPeriod?: pulumi.Input<string | undefined>;
+    /**
+     * `static` gives guaranteed pods CPUs of their own.
+     */
+    cpuManagerPolicy?: pulumi.Input<string | undefined>;
+    /**
+     * The pauses between restarts of a failing container.
+     */
+    crashLoopBackOff?: pulumi.Input<inputs.GkeCrashLoopBackOffArgs | undefined>;
+    /**
+     * The most seconds that a pod gets to stop in a soft eviction.
+     */
+    evictionMaxPodGracePeriodSeconds?: pulumi.Input<number | undefined>;
+    /**
+     * How much an eviction frees at least, such as `5%`.
+     */
+    evictionMinimumReclaim?: pulumi.Input<inputs.GkeEvictionSignalsArgs | undefined>;
+    /**
+     * The levels under which a soft eviction starts, such as `200Mi` of memory or `15%` of the rest.
+     */
+    evictionSoft?: pulumi.Input<inputs.GkeEvictionSignalsArgs | undefined>;
+    /**
+     * How long a level must last first, such as `60s`.
+     */
+    evictionSoftGracePeriod?: pulumi.Input<inputs.GkeEvictionSignalsArgs | undefined>;
+    /**
+     * The disk usage above which unused images are always removed.
+     */
+    imageGcHighThresholdPercent?: pulumi.Input<number | undefined>;
+    /**
+     * The disk usage below which they never are.
+     */
+    imageGcLowThresholdPercent?: pulumi.Input<number | undefined>;
+    /**
+     * How long an unused image may stay, such as `24h`.
+     */
+    imageMaximumGcAge?: pulumi.Input<string | undefined>;
+    /**
+     * How long an unused image stays at least, such as `2m`.
+     */
+    imageMinimumGcAge?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the unauthenticated port 10255 is open.
+     */
+    insecureKubeletReadonlyPortEnabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * The most images pulled at once.
+     */
+    maxParallelImagePulls?: pulumi.Input<number | undefined>;
+    /**
+     * How memory is assigned across NUMA nodes.
+     */
+    memoryManager?: pulumi.Input<inputs.GkeMemoryManagerArgs | undefined>;
+    /**
+     * The most processes in a pod, from 1024. 0 is the same as leaving it out.
+     */
+    podPidsLimit?: pulumi.Input<number | undefined>;
+    /**
+     * What is kept back for the system.
+     */
+    reservedResourcesConfig?: pulumi.Input<inputs.GkeReservedResourcesConfigArgs | undefined>;
+    /**
+     * The CPUs kept for the system, such as `0-1`.
+     */
+    reservedSystemCpus?: pulumi.Input<string | undefined>;
+    /**
+     * The part of `shutdownGracePeriodSeconds` that is kept for critical pods.
+     */
+    shutdownGracePeriodCriticalPodsSeconds?: pulumi.Input<number | undefined>;
+    /**
+     * How long a spot node delays its shutdown for its pods: 0, 30 or 120.
+     */
+    shutdownGracePeriodSeconds?: pulumi.Input<number | undefined>;
+    /**
+     * Whether running out of memory kills one process rather than the whole container.
+     */
+    singleProcessOomKill?: pulumi.Input<boolean | undefined>;
+    /**
+     * How CPUs, memory and devices are kept on one NUMA node.
+     */
+    topologyManager?: pulumi.Input<inputs.GkeTopologyManagerArgs | undefined>;
+}
+
+/**
+ * Settings of Linux. GKE chooses whatever is left out.
+ */
+export interface GkeLinuxNodeConfigArgs {
+    /**
+     * A more exact clock.
+     */
+    accurateTimeConfig?: pulumi.Input<inputs.GkeAccurateTimeConfigArgs | undefined>;
+    /**
+     * Further lines for `/etc/hosts`.
+     */
+    additionalEtcHosts?: pulumi.Input<pulumi.Input<inputs.GkeEtcHostsEntryArgs>[] | undefined>;
+    /**
+     * Further lines for `/etc/resolv.conf`.
+     */
+    additionalEtcResolvConf?: pulumi.Input<pulumi.Input<inputs.GkeResolverEntryArgs>[] | undefined>;
+    /**
+     * Further lines for `/etc/systemd/resolved.conf`.
+     */
+    additionalEtcSystemdResolvedConf?: pulumi.Input<pulumi.Input<inputs.GkeResolverEntryArgs>[] | undefined>;
+    /**
+     * The version of cgroups.
+     */
+    cgroupMode?: pulumi.Input<string | enums.GkeCgroupMode | undefined>;
+    /**
+     * What a node runs when it starts.
+     */
+    customNodeInit?: pulumi.Input<inputs.GkeCustomNodeInitArgs | undefined>;
+    /**
+     * The I/O schedulers of the disks.
+     */
+    diskIoScheduler?: pulumi.Input<inputs.GkeDiskIoSchedulerArgs | undefined>;
+    /**
+     * Huge pages that are set aside at boot.
+     */
+    hugepages?: pulumi.Input<inputs.GkeHugepagesArgs | undefined>;
+    /**
+     * Kernel settings that are not sysctls.
+     */
+    kernelOverrides?: pulumi.Input<inputs.GkeKernelOverridesArgs | undefined>;
+    /**
+     * Which kernel modules may be loaded.
+     */
+    nodeKernelModuleLoading?: pulumi.Input<inputs.GkeKernelModuleLoadingArgs | undefined>;
+    /**
+     * Direct access to devices.
+     */
+    nodeVfioConfig?: pulumi.Input<inputs.GkeVfioConfigArgs | undefined>;
+    /**
+     * Swap space. There is none by default.
+     */
+    swapConfig?: pulumi.Input<inputs.GkeSwapConfigArgs | undefined>;
+    /**
+     * Kernel parameters, from the list that GKE allows.
+     */
+    sysctls?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The time zone, such as `Europe/Paris`.
+     */
+    timeZone?: pulumi.Input<string | undefined>;
+    /**
+     * When memory is compacted to make a transparent huge page.
+     */
+    transparentHugepageDefrag?: pulumi.Input<string | enums.GkeHugepageDefrag | undefined>;
+    /**
+     * Which memory gets transparent huge pages.
+     */
+    transparentHugepageEnabled?: pulumi.Input<string | enums.GkeHugepageUse | undefined>;
+}
+
+/**
+ * Local NVMe SSDs.
+ */
+export interface GkeLocalSsdsArgs {
+    /**
+     * How many each node has. Some machine types fix the number.
+     */
+    localSsdCount?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * Settings of the logging agent.
+ */
+export interface GkeLoggingConfigArgs {
+    /**
+     * Which agent runs.
+     */
+    variantConfig?: pulumi.Input<inputs.GkeLoggingVariantConfigArgs | undefined>;
+}
+
+/**
+ * Which logging agent runs.
+ */
+export interface GkeLoggingVariantConfigArgs {
+    /**
+     * The usual one, or one that takes more resources and more logs.
+     */
+    variant?: pulumi.Input<string | enums.GkeLoggingVariant | undefined>;
+}
+
+/**
+ * Multi-generational page reclaim.
+ */
+export interface GkeLruGenArgs {
+    /**
+     * Whether it is on.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * Pages used within this many milliseconds are not reclaimed.
+     */
+    minTtlMs?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * When GKE leaves a pool alone.
+ */
+export interface GkeMaintenancePolicyArgs {
+    /**
+     * Holds back automatic upgrades for as long as the version is supported.
+     */
+    exclusionUntilEndOfSupport?: pulumi.Input<inputs.GkeSwitchArgs | undefined>;
+}
+
+/**
+ * A limit on pods.
+ */
+export interface GkeMaxPodsConstraintArgs {
+    /**
+     * The most on one node.
+     */
+    maxPodsPerNode?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * How memory is assigned across NUMA nodes.
+ */
+export interface GkeMemoryManagerArgs {
+    /**
+     * `None` or `Static`.
+     */
+    policy?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Where a pool's network differs from its cluster's.
+ */
+export interface GkeNetworkConfigArgs {
+    /**
+     * `auto` lets GKE set up the networks that the accelerators need.
+     */
+    acceleratorNetworkProfile?: pulumi.Input<string | undefined>;
+    /**
+     * Further network interfaces for each node.
+     */
+    additionalNodeNetworkConfigs?: pulumi.Input<pulumi.Input<inputs.GkeAdditionalNodeNetworkArgs>[] | undefined>;
+    /**
+     * Further networks for pods.
+     */
+    additionalPodNetworkConfigs?: pulumi.Input<pulumi.Input<inputs.GkeAdditionalPodNetworkArgs>[] | undefined>;
+    /**
+     * Whether GKE makes a new secondary range for the pods.
+     */
+    createPodRange?: pulumi.Input<boolean | undefined>;
+    /**
+     * The dataplane of the nodes.
+     */
+    datapathProvider?: pulumi.Input<string | enums.GkeDatapathProvider | undefined>;
+    /**
+     * Whether the nodes have no public address. A new pool defaults to its cluster's choice.
+     */
+    enablePrivateNodes?: pulumi.Input<boolean | undefined>;
+    /**
+     * The VPC of the nodes, by name or path.
+     */
+    network?: pulumi.Input<string | undefined>;
+    /**
+     * The bandwidth of each node.
+     */
+    networkPerformanceConfig?: pulumi.Input<inputs.GkeNetworkPerformanceConfigArgs | undefined>;
+    /**
+     * Whether a node gets twice as many pod addresses as it may have pods.
+     */
+    podCidrOverprovisionConfig?: pulumi.Input<inputs.GkePodCidrOverprovisionConfigArgs | undefined>;
+    /**
+     * The addresses of a new range: a CIDR block, or only a size such as `/20`. Needs `createPodRange`.
+     */
+    podIpv4CidrBlock?: pulumi.Input<string | undefined>;
+    /**
+     * The name of the pods' secondary range, new or existing.
+     */
+    podRange?: pulumi.Input<string | undefined>;
+    /**
+     * The subnet of the nodes, by name or path. By default GKE picks one of the cluster's.
+     */
+    subnetwork?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * The bandwidth of a node.
+ */
+export interface GkeNetworkPerformanceConfigArgs {
+    /**
+     * The tier of traffic to public addresses.
+     */
+    externalIpEgressBandwidthTier?: pulumi.Input<string | enums.GkeBandwidthTier | undefined>;
+    /**
+     * The tier of all outgoing traffic. `TIER_1` needs gVNIC.
+     */
+    totalEgressBandwidthTier?: pulumi.Input<string | enums.GkeBandwidthTier | undefined>;
+}
+
+/**
+ * A condition on a label of sole-tenant nodes.
+ */
+export interface GkeNodeAffinityArgs {
+    /**
+     * The label.
+     */
+    key?: pulumi.Input<string | undefined>;
+    /**
+     * Whether its value must be among `values`, or must not.
+     */
+    operator?: pulumi.Input<string | enums.GkeAffinityOperator | undefined>;
+    /**
+     * The values.
+     */
+    values?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+}
+
+/**
+ * The API's NodeConfig. Its machine type, disk size, spot and preemptible flags, labels, taints and resource
+ * labels are the portable inputs `instanceTypes`, `diskSizeGb`, `capacityType`, `labels`, `taints` and `tags`.
+ */
+export interface GkeNodeConfigArgs {
+    /**
+     * The GPUs of each node.
+     */
+    accelerators?: pulumi.Input<pulumi.Input<inputs.GkeAcceleratorArgs>[] | undefined>;
+    /**
+     * Threads, nested virtualization and performance counters.
+     */
+    advancedMachineFeatures?: pulumi.Input<inputs.GkeAdvancedMachineFeaturesArgs | undefined>;
+    /**
+     * The speed of a Hyperdisk boot disk. Its size is `diskSizeGb`, and its kind is `diskType`.
+     */
+    bootDisk?: pulumi.Input<inputs.GkeBootDiskArgs | undefined>;
+    /**
+     * The path of the Cloud KMS key that encrypts the boot disk.
+     */
+    bootDiskKmsKey?: pulumi.Input<string | undefined>;
+    /**
+     * Encryption of the nodes' memory.
+     */
+    confidentialNodes?: pulumi.Input<inputs.GkeConfidentialNodesArgs | undefined>;
+    /**
+     * How long a node must be underused before the autoscaler removes it, such as `600s`.
+     */
+    consolidationDelay?: pulumi.Input<string | undefined>;
+    /**
+     * Settings of the container runtime.
+     */
+    containerdConfig?: pulumi.Input<inputs.GkeContainerdConfigArgs | undefined>;
+    /**
+     * The kind of boot disk, such as `pd-ssd`. Defaults to `pd-balanced`, or to `hyperdisk-balanced` on machines
+     * that take nothing else.
+     */
+    diskType?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the boot disk is in confidential mode.
+     */
+    enableConfidentialStorage?: pulumi.Input<boolean | undefined>;
+    /**
+     * The older form of `ephemeralStorageLocalSsdConfig`.
+     */
+    ephemeralStorageConfig?: pulumi.Input<inputs.GkeLocalSsdsArgs | undefined>;
+    /**
+     * Local SSDs for ephemeral storage, which is otherwise on the boot disk.
+     */
+    ephemeralStorageLocalSsdConfig?: pulumi.Input<inputs.GkeEphemeralStorageLocalSsdConfigArgs | undefined>;
+    /**
+     * NCCL Fast Socket, which needs gVNIC.
+     */
+    fastSocket?: pulumi.Input<inputs.GkeSwitchArgs | undefined>;
+    /**
+     * Whether machines are obtained in flex-start mode.
+     */
+    flexStart?: pulumi.Input<boolean | undefined>;
+    /**
+     * Image streaming.
+     */
+    gcfsConfig?: pulumi.Input<inputs.GkeSwitchArgs | undefined>;
+    /**
+     * Direct traffic between the GPUs of different nodes.
+     */
+    gpuDirectConfig?: pulumi.Input<inputs.GkeGpuDirectConfigArgs | undefined>;
+    /**
+     * Google's virtual network interface.
+     */
+    gvnic?: pulumi.Input<inputs.GkeSwitchArgs | undefined>;
+    /**
+     * When the hosts under the nodes are maintained.
+     */
+    hostMaintenancePolicy?: pulumi.Input<inputs.GkeHostMaintenancePolicyArgs | undefined>;
+    /**
+     * The operating system image, such as `UBUNTU_CONTAINERD`, in any letter case.
+     */
+    imageType?: pulumi.Input<string | undefined>;
+    /**
+     * Settings of the kubelet.
+     */
+    kubeletConfig?: pulumi.Input<inputs.GkeKubeletConfigArgs | undefined>;
+    /**
+     * Settings of Linux.
+     */
+    linuxNodeConfig?: pulumi.Input<inputs.GkeLinuxNodeConfigArgs | undefined>;
+    /**
+     * Local NVMe SSDs as raw block devices.
+     */
+    localNvmeSsdBlockConfig?: pulumi.Input<inputs.GkeLocalSsdsArgs | undefined>;
+    /**
+     * The number of local SCSI SSDs on each node.
+     */
+    localSsdCount?: pulumi.Input<number | undefined>;
+    /**
+     * How local SSDs are encrypted.
+     */
+    localSsdEncryptionMode?: pulumi.Input<string | enums.GkeLocalSsdEncryptionMode | undefined>;
+    /**
+     * Settings of the logging agent.
+     */
+    loggingConfig?: pulumi.Input<inputs.GkeLoggingConfigArgs | undefined>;
+    /**
+     * How long a node may live, such as `86400s`.
+     */
+    maxRunDuration?: pulumi.Input<string | undefined>;
+    /**
+     * Compute Engine metadata for each machine.
+     */
+    metadata?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The oldest CPU to run on, such as `Intel Ice Lake`.
+     */
+    minCpuPlatform?: pulumi.Input<string | undefined>;
+    /**
+     * The sole-tenant node group to run on.
+     */
+    nodeGroup?: pulumi.Input<string | undefined>;
+    /**
+     * An image of your own. Needs the `imageType` `CUSTOM_CONTAINERD`.
+     */
+    nodeImageConfig?: pulumi.Input<inputs.GkeNodeImageConfigArgs | undefined>;
+    /**
+     * The OAuth scopes of the machines: URLs, or gcloud's aliases such as `cloud-platform` and `storage-ro`.
+     */
+    oauthScopes?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Which Compute Engine reservations the machines use.
+     */
+    reservationAffinity?: pulumi.Input<inputs.GkeReservationAffinityArgs | undefined>;
+    /**
+     * Resource Manager tags for the machines, as firewall policies use them.
+     */
+    resourceManagerTags?: pulumi.Input<inputs.GkeResourceManagerTagsArgs | undefined>;
+    /**
+     * GKE Sandbox.
+     */
+    sandboxConfig?: pulumi.Input<inputs.GkeSandboxConfigArgs | undefined>;
+    /**
+     * Further disks made from images, such as a cache of container images.
+     */
+    secondaryBootDisks?: pulumi.Input<pulumi.Input<inputs.GkeSecondaryBootDiskArgs>[] | undefined>;
+    /**
+     * The email of the machines' service account. Defaults to the project's Compute Engine account.
+     */
+    serviceAccount?: pulumi.Input<string | undefined>;
+    /**
+     * Shielded VM features.
+     */
+    shieldedInstanceConfig?: pulumi.Input<inputs.GkeShieldedInstanceConfigArgs | undefined>;
+    /**
+     * Which shared sole-tenant nodes to run on.
+     */
+    soleTenantConfig?: pulumi.Input<inputs.GkeSoleTenantConfigArgs | undefined>;
+    /**
+     * The paths of the Hyperdisk storage pools that hold the boot disks.
+     */
+    storagePools?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Network tags, as firewall rules use them.
+     */
+    tags?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Which taints GKE adds by itself.
+     */
+    taintConfig?: pulumi.Input<inputs.GkeTaintConfigArgs | undefined>;
+    /**
+     * Settings of Windows.
+     */
+    windowsNodeConfig?: pulumi.Input<inputs.GkeWindowsNodeConfigArgs | undefined>;
+    /**
+     * Which metadata server pods see. A new pool follows its cluster's use of Workload Identity.
+     */
+    workloadMetadataConfig?: pulumi.Input<inputs.GkeWorkloadMetadataConfigArgs | undefined>;
+}
+
+/**
+ * How GKE itself drains nodes.
+ */
+export interface GkeNodeDrainConfigArgs {
+    /**
+     * How long pods get to stop, such as `600s`. Google must enable this for the project.
+     */
+    graceTerminationDuration?: pulumi.Input<string | undefined>;
+    /**
+     * How long a drain waits on a budget, such as `1800s`. Google must enable this for the project.
+     */
+    pdbTimeoutDuration?: pulumi.Input<string | undefined>;
+    /**
+     * Whether deleting the pool honours PodDisruptionBudgets, for up to an hour. A new pool defaults to true.
+     */
+    respectPdbDuringNodePoolDeletion?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * A node image of your own.
+ */
+export interface GkeNodeImageConfigArgs {
+    /**
+     * The image's name.
+     */
+    image?: pulumi.Input<string | undefined>;
+    /**
+     * The project that holds it.
+     */
+    imageProject?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Starts maintenance early on idle nodes.
+ */
+export interface GkeOpportunisticMaintenanceStrategyArgs {
+    /**
+     * How long before the scheduled date it may start, such as `604800s`.
+     */
+    maintenanceAvailabilityWindow?: pulumi.Input<string | undefined>;
+    /**
+     * The fewest nodes that must keep running.
+     */
+    minNodesPerPool?: pulumi.Input<number | undefined>;
+    /**
+     * How long a node must have been idle, such as `600s`.
+     */
+    nodeIdleTimeWindow?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * How close together machines are placed.
+ */
+export interface GkePlacementPolicyArgs {
+    /**
+     * A Compute Engine resource policy of your own, in the pool's project and region.
+     */
+    policyName?: pulumi.Input<string | undefined>;
+    /**
+     * The shape of a TPU slice, such as `2x2x2`.
+     */
+    tpuTopology?: pulumi.Input<string | undefined>;
+    /**
+     * `COMPACT` keeps them near each other, for low latency.
+     */
+    type?: pulumi.Input<string | enums.GkePlacementType | undefined>;
+}
+
+/**
+ * Whether a node gets spare pod addresses.
+ */
+export interface GkePodCidrOverprovisionConfigArgs {
+    /**
+     * True gives it no more than it needs.
+     */
+    disable?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * Trust in the certificate authorities of private registries.
+ */
+export interface GkePrivateRegistryAccessConfigArgs {
+    /**
+     * Each authority, with the registries that it vouches for.
+     */
+    certificateAuthorityDomainConfig?: pulumi.Input<pulumi.Input<inputs.GkeRegistryAuthorityArgs>[] | undefined>;
+    /**
+     * Whether it is on.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * How one registry is reached.
+ */
+export interface GkeRegistryArgs {
+    /**
+     * The hosts to try for it, in order.
+     */
+    hosts?: pulumi.Input<pulumi.Input<inputs.GkeRegistryHostArgs>[] | undefined>;
+    /**
+     * The registry's host name, as images spell it.
+     */
+    server?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * A certificate authority of private registries.
+ */
+export interface GkeRegistryAuthorityArgs {
+    /**
+     * The registries' host names, each with an optional port.
+     */
+    fqdns?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Where its certificate is.
+     */
+    gcpSecretManagerCertificateConfig?: pulumi.Input<inputs.GkeAuthorityCertificateArgs | undefined>;
+}
+
+/**
+ * A client certificate.
+ */
+export interface GkeRegistryClientArgs {
+    /**
+     * The certificate.
+     */
+    cert?: pulumi.Input<inputs.GkeRegistrySecretArgs | undefined>;
+    /**
+     * Its private key, unless the certificate's secret holds that too.
+     */
+    key?: pulumi.Input<inputs.GkeRegistrySecretArgs | undefined>;
+}
+
+/**
+ * An HTTP header.
+ */
+export interface GkeRegistryHeaderArgs {
+    /**
+     * Its name.
+     */
+    key?: pulumi.Input<string | undefined>;
+    /**
+     * Its values. They are kept secret, since they are often credentials.
+     */
+    value?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+}
+
+/**
+ * A registry's host or mirror.
+ */
+export interface GkeRegistryHostArgs {
+    /**
+     * The certificate authorities to trust for it.
+     */
+    ca?: pulumi.Input<pulumi.Input<inputs.GkeRegistrySecretArgs>[] | undefined>;
+    /**
+     * What it is used for. Defaults to everything.
+     */
+    capabilities?: pulumi.Input<pulumi.Input<string | enums.GkeRegistryCapability>[] | undefined>;
+    /**
+     * Client certificates to show it.
+     */
+    client?: pulumi.Input<pulumi.Input<inputs.GkeRegistryClientArgs>[] | undefined>;
+    /**
+     * How long connecting may take, such as `30s`.
+     */
+    dialTimeout?: pulumi.Input<string | undefined>;
+    /**
+     * HTTP headers to send it.
+     */
+    header?: pulumi.Input<pulumi.Input<inputs.GkeRegistryHeaderArgs>[] | undefined>;
+    /**
+     * Its name or URL.
+     */
+    host?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the path in `host` is the API's root, with no `/v2` added.
+     */
+    overridePath?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * A certificate or key in Secret Manager.
+ */
+export interface GkeRegistrySecretArgs {
+    /**
+     * The path of the secret version.
+     */
+    gcpSecretManagerSecretUri?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Which reservations machines use.
+ */
+export interface GkeReservationAffinityArgs {
+    /**
+     * None, any, or the ones that `key` and `values` name.
+     */
+    consumeReservationType?: pulumi.Input<string | enums.GkeReservationType | undefined>;
+    /**
+     * The label that picks reservations, such as `compute.googleapis.com/reservation-name`.
+     */
+    key?: pulumi.Input<string | undefined>;
+    /**
+     * The values of that label.
+     */
+    values?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+}
+
+/**
+ * What is kept back for the system.
+ */
+export interface GkeReservedResourcesConfigArgs {
+    /**
+     * CPU, in thousandths of a core.
+     */
+    cpuReservedMillicore?: pulumi.Input<number | undefined>;
+    /**
+     * Memory, in MiB.
+     */
+    memoryReservedMib?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * A line of a resolver's configuration.
+ */
+export interface GkeResolverEntryArgs {
+    /**
+     * The option.
+     */
+    key?: pulumi.Input<string | undefined>;
+    /**
+     * Its values.
+     */
+    value?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+}
+
+/**
+ * Resource Manager tags.
+ */
+export interface GkeResourceManagerTagsArgs {
+    /**
+     * From `tagKeys/<id>` to `tagValues/<id>`, or from `<project or organization>/<key>` to a value's name.
+     */
+    tags?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+}
+
+/**
+ * GKE Sandbox.
+ */
+export interface GkeSandboxConfigArgs {
+    /**
+     * The older form of `type`, such as `gvisor`.
+     */
+    sandboxType?: pulumi.Input<string | undefined>;
+    /**
+     * The kind of sandbox.
+     */
+    type?: pulumi.Input<string | enums.GkeSandboxType | undefined>;
+}
+
+/**
+ * A further disk made from an image.
+ */
+export interface GkeSecondaryBootDiskArgs {
+    /**
+     * The image's path.
+     */
+    diskImage?: pulumi.Input<string | undefined>;
+    /**
+     * What the node uses it for.
+     */
+    mode?: pulumi.Input<string | enums.GkeSecondaryBootDiskMode | undefined>;
+}
+
+/**
+ * Shielded VM features.
+ */
+export interface GkeShieldedInstanceConfigArgs {
+    /**
+     * Whether each boot is measured against a baseline.
+     */
+    enableIntegrityMonitoring?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether only signed software boots.
+     */
+    enableSecureBoot?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * Which shared sole-tenant nodes to run on.
+ */
+export interface GkeSoleTenantConfigArgs {
+    /**
+     * The fewest virtual CPUs that a machine takes up, where CPUs are overcommitted.
+     */
+    minNodeCpus?: pulumi.Input<number | undefined>;
+    /**
+     * Conditions on the labels of the sole-tenant nodes.
+     */
+    nodeAffinities?: pulumi.Input<pulumi.Input<inputs.GkeNodeAffinityArgs>[] | undefined>;
+}
+
+/**
+ * Drains the old nodes in batches.
+ */
+export interface GkeStandardRolloutPolicyArgs {
+    /**
+     * The nodes in a batch.
+     */
+    batchNodeCount?: pulumi.Input<number | undefined>;
+    /**
+     * The share of the nodes in a batch, above 0 and up to 1, in place of `batchNodeCount`.
+     */
+    batchPercentage?: pulumi.Input<number | undefined>;
+    /**
+     * The pause after each batch, such as `60s`.
+     */
+    batchSoakDuration?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Swap space. Give at most one profile.
+ */
+export interface GkeSwapConfigArgs {
+    /**
+     * Puts it on the boot disk.
+     */
+    bootDiskProfile?: pulumi.Input<inputs.GkeSwapSizeArgs | undefined>;
+    /**
+     * Puts it on local SSDs of its own.
+     */
+    dedicatedLocalSsdProfile?: pulumi.Input<inputs.GkeSwapDisksArgs | undefined>;
+    /**
+     * Whether there is any.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its encryption, which is on by default.
+     */
+    encryptionConfig?: pulumi.Input<inputs.GkeSwapEncryptionArgs | undefined>;
+    /**
+     * Puts it on the local SSDs of ephemeral storage.
+     */
+    ephemeralLocalSsdProfile?: pulumi.Input<inputs.GkeSwapSizeArgs | undefined>;
+}
+
+/**
+ * Local SSDs for swap space alone.
+ */
+export interface GkeSwapDisksArgs {
+    /**
+     * How many.
+     */
+    diskCount?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * The encryption of swap space.
+ */
+export interface GkeSwapEncryptionArgs {
+    /**
+     * True turns it off.
+     */
+    disabled?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * The size of swap space on a shared disk.
+ */
+export interface GkeSwapSizeArgs {
+    /**
+     * In GiB.
+     */
+    swapSizeGib?: pulumi.Input<number | undefined>;
+    /**
+     * As a percentage of the disk, in place of `swapSizeGib`.
+     */
+    swapSizePercent?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * A feature that is on or off.
+ */
+export interface GkeSwitchArgs {
+    /**
+     * Whether it is on.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * Which taints GKE adds by itself.
+ */
+export interface GkeTaintConfigArgs {
+    /**
+     * `NONE` leaves Arm nodes without their architecture taint.
+     */
+    architectureTaintBehavior?: pulumi.Input<string | enums.GkeArchitectureTaintBehavior | undefined>;
+}
+
+/**
+ * How resources are kept on one NUMA node.
+ */
+export interface GkeTopologyManagerArgs {
+    /**
+     * `none`, `best-effort`, `restricted` or `single-numa-node`.
+     */
+    policy?: pulumi.Input<string | undefined>;
+    /**
+     * `container` or `pod`.
+     */
+    scope?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Direct access to devices.
+ */
+export interface GkeVfioConfigArgs {
+    /**
+     * The most DMA mappings of a container.
+     */
+    dmaEntryLimit?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * Settings of Windows.
+ */
+export interface GkeWindowsNodeConfigArgs {
+    /**
+     * The release of Windows Server.
+     */
+    osVersion?: pulumi.Input<string | enums.GkeWindowsVersion | undefined>;
+}
+
+/**
+ * Which metadata server pods see.
+ */
+export interface GkeWorkloadMetadataConfigArgs {
+    /**
+     * The machine's own, or GKE's, which Workload Identity needs.
+     */
+    mode?: pulumi.Input<string | enums.GkeMetadataMode | undefined>;
+    /**
+     * The older form of `mode`.
+     */
+    nodeMetadata?: pulumi.Input<string | enums.GkeNodeMetadata | undefined>;
+}
+
+/**
+ * An OIDC token that Google exchanges for access.
+ */
+export interface GoogleExternalCredentialsArgs {
+    /**
+     * The workload identity pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+     */
+    audience: pulumi.Input<string>;
+    /**
+     * The OIDC token.
+     */
+    identityToken: pulumi.Input<string>;
+    /**
+     * The service account to act as. Leave it out if the federated identity has the roles itself.
+     */
+    serviceAccountEmail?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+ * application default credentials.
+ */
+export interface GoogleSettingsArgs {
+    /**
+     * An OAuth access token. It beats `credentials`, and cannot be renewed during a long wait.
+     */
+    accessToken?: pulumi.Input<string | undefined>;
+    /**
+     * The project whose API quota is used.
+     */
+    billingProject?: pulumi.Input<string | undefined>;
+    /**
+     * The URL of the Compute Engine API, with its version.
+     */
+    computeCustomEndpoint?: pulumi.Input<string | undefined>;
+    /**
+     * The URL of the GKE API, with its version. Defaults to `https://container.googleapis.com/v1beta1/`.
+     */
+    containerCustomEndpoint?: pulumi.Input<string | undefined>;
+    /**
+     * A credentials file, such as a service account's key: its path, or the JSON itself. Settings are kept in state,
+     * so prefer the environment for credentials.
+     */
+    credentials?: pulumi.Input<string | undefined>;
+    /**
+     * Workload identity federation from an OIDC token. It beats all other credentials.
+     */
+    externalCredentials?: pulumi.Input<inputs.GoogleExternalCredentialsArgs | undefined>;
+    /**
+     * The URL of the IAM credentials API, with its version, for impersonation from a credentials file.
+     */
+    iamCredentialsCustomEndpoint?: pulumi.Input<string | undefined>;
+    /**
+     * The email of a service account to act as, with the credentials found.
+     */
+    impersonateServiceAccount?: pulumi.Input<string | undefined>;
+    /**
+     * The emails of the service accounts that lead to that one, in order.
+     */
+    impersonateServiceAccountDelegates?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The project of a group that gives neither a cluster's full id nor `gke.project`.
+     */
+    project?: pulumi.Input<string | undefined>;
+    /**
+     * The location of a group that gives neither a cluster's full id nor `gke.location`.
+     */
+    region?: pulumi.Input<string | undefined>;
+    /**
+     * The URL of the Security Token Service, with its version, for `externalCredentials`.
+     */
+    stsCustomEndpoint?: pulumi.Input<string | undefined>;
+    /**
+     * Whether requests use the quota of `billingProject`, or else of the cluster's project, rather than that of the
+     * credentials. Defaults to true if `billingProject` is set here.
+     */
+    userProjectOverride?: pulumi.Input<boolean | undefined>;
+    /**
+     * The same, if there is no `region`.
+     */
+    zone?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Makes the group a Scaleway Kapsule pool. Ids may be given with or without their region or zone in front.
+ */
+export interface ScalewayArgs {
+    /**
+     * The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+     */
+    clusterId: pulumi.Input<string>;
+    /**
+     * The container runtime. Defaults to `containerd`, the only one that current versions offer.
+     */
+    containerRuntime?: pulumi.Input<string | enums.ScalewayContainerRuntime | undefined>;
+    /**
+     * Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+     */
+    kubeletArgs?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+     * `1800s`. Defaults to 15 minutes; at most an hour.
+     */
+    maxTerminationGracePeriod?: pulumi.Input<string | undefined>;
+    /**
+     * The placement group of the nodes, which holds at most 20.
+     */
+    placementGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+     */
+    privateNetworkId?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+     */
+    publicIpDisabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+     */
+    region?: pulumi.Input<string | undefined>;
+    /**
+     * The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+     */
+    rootVolumeType?: pulumi.Input<string | enums.ScalewayVolumeType | undefined>;
+    /**
+     * The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+     */
+    securityGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+     */
+    startupTaints?: pulumi.Input<pulumi.Input<inputs.TaintArgs>[] | undefined>;
+    /**
+     * Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+     * `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+     */
+    tags?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * User data for the nodes as plain text, by key, such as `cloud-init`.
+     */
+    userData?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+     * if that is in the cluster's region, or else to the region's first.
+     */
+    zone?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * A Scaleway Kapsule pool, as it stands.
+ */
+export interface ScalewayDetailsArgs {
+    /**
+     * The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+     */
+    clusterId?: pulumi.Input<string | undefined>;
+    /**
+     * The container runtime. Defaults to `containerd`, the only one that current versions offer.
+     */
+    containerRuntime?: pulumi.Input<string | enums.ScalewayContainerRuntime | undefined>;
+    /**
+     * Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+     */
+    kubeletArgs?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+     * `1800s`. Defaults to 15 minutes; at most an hour.
+     */
+    maxTerminationGracePeriod?: pulumi.Input<string | undefined>;
+    /**
+     * The pool's nodes when it was last read.
+     */
+    nodes?: pulumi.Input<pulumi.Input<inputs.ScalewayNodeArgs>[] | undefined>;
+    /**
+     * The placement group of the nodes, which holds at most 20.
+     */
+    placementGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+     */
+    privateNetworkId?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+     */
+    publicIpDisabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+     */
+    region?: pulumi.Input<string | undefined>;
+    /**
+     * The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+     */
+    rootVolumeType?: pulumi.Input<string | enums.ScalewayVolumeType | undefined>;
+    /**
+     * The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+     */
+    securityGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+     */
+    startupTaints?: pulumi.Input<pulumi.Input<inputs.TaintArgs>[] | undefined>;
+    /**
+     * Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+     * `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+     */
+    tags?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * User data for the nodes as plain text, by key, such as `cloud-init`.
+     */
+    userData?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+     * if that is in the cluster's region, or else to the region's first.
+     */
+    zone?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * A node of a pool.
+ */
+export interface ScalewayNodeArgs {
+    /**
+     * The node's UUID.
+     */
+    id: pulumi.Input<string>;
+    /**
+     * The node's name.
+     */
+    name: pulumi.Input<string>;
+    /**
+     * Its addresses in the Private Network, IPv4 first. Absent if the credentials may not read IPAM.
+     */
+    privateIps?: pulumi.Input<pulumi.Input<inputs.ScalewayPrivateIpArgs>[] | undefined>;
+    /**
+     * Its public IPv4 address, if it has one.
+     */
+    publicIp?: pulumi.Input<string | undefined>;
+    /**
+     * Its public IPv6 address, if it has one.
+     */
+    publicIpV6?: pulumi.Input<string | undefined>;
+    /**
+     * The node's state in Scaleway's word, such as `ready`.
+     */
+    status: pulumi.Input<string>;
+}
+
+/**
+ * An address in a Private Network.
+ */
+export interface ScalewayPrivateIpArgs {
+    /**
+     * The address, without a prefix length.
+     */
+    address: pulumi.Input<string>;
+    /**
+     * Its UUID in IPAM.
+     */
+    id: pulumi.Input<string>;
+}
+
+/**
+ * How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+ */
+export interface ScalewaySettingsArgs {
+    /**
+     * The URL of the API, as `SCW_API_URL` gives.
+     */
+    endpoint?: pulumi.Input<string | undefined>;
+    /**
+     * Whether to accept any TLS certificate, as `SCW_INSECURE` does. `SSL_CERT_FILE` is the safe way to trust a proxy.
+     */
+    insecure?: pulumi.Input<boolean | undefined>;
+    /**
+     * A profile in the config file. What it holds beats the environment.
+     */
+    profile?: pulumi.Input<string | undefined>;
+    /**
+     * The region of a cluster whose id has none in front.
+     */
+    region?: pulumi.Input<string | undefined>;
+    /**
+     * The secret part of an API key; its access key is not needed. Settings are kept in state, so prefer the
+     * environment for credentials.
+     */
+    secretKey?: pulumi.Input<string | undefined>;
+    /**
+     * The zone of a new pool that gives none, if it is in the cluster's region.
+     */
+    zone?: pulumi.Input<string | undefined>;
 }
 
 /**

@@ -59,6 +59,191 @@ export interface AwsSettings {
 }
 
 /**
+ * How pods leave a group that is replaced or removed.
+ */
+export interface Drain {
+    /**
+     * Whether to delete the group at the timeout, with the pods that would not move. Defaults to false.
+     * The variable `NODEGROUP_DRAIN_FORCE` beats it.
+     */
+    force?: boolean;
+    /**
+     * The text of a kubeconfig, for a cluster that the cloud's credentials do not reach.
+     */
+    kubeconfig?: string;
+    /**
+     * Who moves the pods. Defaults to `EVICT`. The variable `NODEGROUP_DRAIN_MODE` beats it.
+     */
+    mode?: string | enums.DrainMode;
+    /**
+     * How long a drain may take, such as `45m` or `1h30m`. Defaults to 15 minutes, and 3 more for each node.
+     * The variable `NODEGROUP_DRAIN_TIMEOUT` beats it.
+     */
+    timeout?: string;
+}
+
+/**
+ * A DuploCloud node group, as it stands.
+ */
+export interface DuploDetails {
+    /**
+     * The tag by which DuploCloud's workloads ask for these nodes.
+     */
+    allocationTag?: string;
+    /**
+     * The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+     * instance types; set it for GPUs.
+     */
+    amiType?: string | enums.DuploAmiType;
+    /**
+     * The name of its Auto Scaling group.
+     */
+    asgName?: string;
+    /**
+     * A note on the record. Changing it provisions nothing.
+     */
+    description?: string;
+    /**
+     * The id of the resource group's environment.
+     */
+    environmentId?: string;
+    /**
+     * How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+     * Defaults to 0. No request is repeated.
+     */
+    failureRetries?: number;
+    /**
+     * The id of your own AMI. It needs `amiType` `CUSTOM`.
+     */
+    imageId?: string;
+    /**
+     * The kind of subnet for the nodes. Defaults to `Internal`.
+     */
+    instanceVisibility?: string | enums.DuploInstanceVisibility;
+    /**
+     * The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+     */
+    kmsKeyId?: string;
+    /**
+     * Whether AWS shows the Auto Scaling group as tagged for the cluster autoscaler.
+     */
+    liveClusterAutoscalerEnabled?: boolean;
+    /**
+     * The ARN of the EKS node group behind it.
+     */
+    nodeGroupArn?: string;
+    /**
+     * The id of the group's record, without the workspace.
+     */
+    nodeGroupId?: string;
+    /**
+     * The name of that group, which its nodes have in the label `eks.amazonaws.com/nodegroup`.
+     */
+    nodeGroupName?: string;
+    /**
+     * What DuploCloud provisions the group with. Defaults to `Cli`.
+     */
+    provisionerType?: string | enums.DuploProvisionerType;
+    /**
+     * The version of that provisioner.
+     */
+    provisionerVersion?: string;
+    /**
+     * The release of the machine image.
+     */
+    releaseVersion?: string;
+    /**
+     * The id of the resource group, which leads to the EKS cluster.
+     */
+    resourceGroupId?: string;
+    /**
+     * The ids of the scopes through which DuploCloud reaches the AWS account.
+     */
+    scopeIds?: string[];
+    /**
+     * The id of the CloudFormation stack that holds it.
+     */
+    stackId?: string;
+    /**
+     * The subnets of the nodes.
+     */
+    subnetIds?: string[];
+    /**
+     * The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+     */
+    userData?: string;
+    /**
+     * How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+     */
+    userDataMode?: string | enums.DuploUserDataMode;
+    /**
+     * Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+     */
+    volumes?: outputs.DuploVolume[];
+    /**
+     * The id of the workspace that the group belongs to.
+     */
+    workspaceId?: string;
+}
+
+/**
+ * How to reach DuploCloud.
+ */
+export interface DuploSettings {
+    /**
+     * The URL of the DuploCloud portal. Defaults to `DUPLO_HOST`.
+     */
+    host?: string;
+    /**
+     * Accepts any TLS certificate from the portal, so whoever is in between can read the token. Defaults to false;
+     * no variable sets it. To trust a private authority, use `SSL_CERT_FILE` instead.
+     */
+    sslNoVerify?: boolean;
+    /**
+     * An API token. Defaults to `DUPLO_TOKEN`. Settings are kept in state, so prefer the variable.
+     */
+    token?: string;
+}
+
+/**
+ * An extra EBS volume on each node.
+ */
+export interface DuploVolume {
+    /**
+     * Whether it is deleted with its node.
+     */
+    deleteOnTermination?: boolean;
+    /**
+     * The device that it appears as, such as `/dev/sdf`.
+     */
+    deviceName: string;
+    /**
+     * Whether it is encrypted.
+     */
+    encrypted?: boolean;
+    /**
+     * The I/O operations a second to provision.
+     */
+    iops?: number;
+    /**
+     * The snapshot that it starts from.
+     */
+    snapshotId?: string;
+    /**
+     * The throughput to provision, in MiB/s.
+     */
+    throughput?: number;
+    /**
+     * Its size in GiB. Defaults to the snapshot's.
+     */
+    volumeSize?: number;
+    /**
+     * Its EBS type. Defaults to `gp3`.
+     */
+    volumeType?: string;
+}
+
+/**
  * An AWS EKS managed node group, as it stands.
  */
 export interface EksDetails {
@@ -171,6 +356,1713 @@ export interface EksSubnetSelection {
      * The kind of subnet. Defaults to `PRIVATE`, unless `groupName` is given.
      */
     type?: string | enums.EksSubnetType;
+}
+
+/**
+ * GPUs of one kind.
+ */
+export interface GkeAccelerator {
+    /**
+     * How many each node has. Required.
+     */
+    acceleratorCount?: number;
+    /**
+     * The kind, such as `nvidia-l4`. Required.
+     */
+    acceleratorType?: string;
+    /**
+     * Which driver GKE installs.
+     */
+    gpuDriverInstallationConfig?: outputs.GkeGpuDriverInstallationConfig;
+    /**
+     * Cuts each GPU into partitions of this size, such as `1g.5gb`.
+     */
+    gpuPartitionSize?: string;
+    /**
+     * Lets several containers use one GPU.
+     */
+    gpuSharingConfig?: outputs.GkeGpuSharingConfig;
+    /**
+     * The older form of `gpuSharingConfig`.
+     */
+    maxTimeSharedClientsPerGpu?: number;
+}
+
+/**
+ * A more exact clock.
+ */
+export interface GkeAccurateTimeConfig {
+    /**
+     * Whether the clock follows the host's, through PTP.
+     */
+    enablePtpKvmTimeSync?: boolean;
+}
+
+/**
+ * A further network interface.
+ */
+export interface GkeAdditionalNodeNetwork {
+    /**
+     * Its VPC.
+     */
+    network?: string;
+    /**
+     * Its IP versions.
+     */
+    stackType?: string | enums.GkeStackType;
+    /**
+     * Its subnet.
+     */
+    subnetwork?: string;
+}
+
+/**
+ * A further network for pods: a subnet's secondary range, or a network attachment.
+ */
+export interface GkeAdditionalPodNetwork {
+    /**
+     * How many pods of a node may use it.
+     */
+    maxPodsPerNode?: outputs.GkeMaxPodsConstraint;
+    /**
+     * The network attachment.
+     */
+    networkAttachment?: string;
+    /**
+     * The name of the secondary range.
+     */
+    secondaryPodRange?: string;
+    /**
+     * The subnet.
+     */
+    subnetwork?: string;
+}
+
+/**
+ * Features of the CPU.
+ */
+export interface GkeAdvancedMachineFeatures {
+    /**
+     * Whether the nodes can run virtual machines.
+     */
+    enableNestedVirtualization?: boolean;
+    /**
+     * Which performance counters the nodes see.
+     */
+    performanceMonitoringUnit?: string | enums.GkePerformanceMonitoringUnit;
+    /**
+     * 1 turns simultaneous multithreading off.
+     */
+    threadsPerCore?: number;
+}
+
+/**
+ * An authority's certificate in Secret Manager.
+ */
+export interface GkeAuthorityCertificate {
+    /**
+     * The path of the secret version.
+     */
+    secretUri?: string;
+}
+
+/**
+ * Lets the autoscaler grow the new nodes as pods move.
+ */
+export interface GkeAutoscaledRolloutPolicy {
+    /**
+     * How long the old nodes stay cordoned before they are drained, such as `259200s`. Required.
+     */
+    waitForDrainDuration?: string;
+}
+
+/**
+ * Lets a create succeed with fewer nodes than were asked for.
+ */
+export interface GkeBestEffortProvisioning {
+    /**
+     * Whether it is on.
+     */
+    enabled?: boolean;
+    /**
+     * The fewest nodes that count as success.
+     */
+    minProvisionNodes?: number;
+}
+
+/**
+ * The pace of a blue-green roll. Give at most one of the two policies.
+ */
+export interface GkeBlueGreenSettings {
+    /**
+     * Lets the autoscaler grow the new nodes as pods move.
+     */
+    autoscaledRolloutPolicy?: outputs.GkeAutoscaledRolloutPolicy;
+    /**
+     * How long the drained nodes are kept for a rollback, such as `3600s`.
+     */
+    nodePoolSoakDuration?: string;
+    /**
+     * Drains the old nodes in batches.
+     */
+    standardRolloutPolicy?: outputs.GkeStandardRolloutPolicy;
+}
+
+/**
+ * The speed of a Hyperdisk boot disk.
+ */
+export interface GkeBootDisk {
+    /**
+     * Operations a second.
+     */
+    provisionedIops?: number;
+    /**
+     * MiB a second.
+     */
+    provisionedThroughput?: number;
+}
+
+/**
+ * Encryption of memory.
+ */
+export interface GkeConfidentialNodes {
+    /**
+     * Its technology.
+     */
+    confidentialInstanceType?: string | enums.GkeConfidentialInstanceType;
+    /**
+     * Whether it is on.
+     */
+    enabled?: boolean;
+}
+
+/**
+ * Settings of containerd.
+ */
+export interface GkeContainerdConfig {
+    /**
+     * Trust in the certificate authorities of private registries.
+     */
+    privateRegistryAccessConfig?: outputs.GkePrivateRegistryAccessConfig;
+    /**
+     * Mirrors and connection settings, for each registry.
+     */
+    registryHosts?: outputs.GkeRegistry[];
+    /**
+     * Whether containers may write to their own cgroups.
+     */
+    writableCgroups?: outputs.GkeSwitch;
+}
+
+/**
+ * The pauses between restarts of a failing container.
+ */
+export interface GkeCrashLoopBackOff {
+    /**
+     * The longest pause, such as `60s`.
+     */
+    maxContainerRestartPeriod?: string;
+}
+
+/**
+ * What a node runs when it starts.
+ */
+export interface GkeCustomNodeInit {
+    /**
+     * A script, from Cloud Storage or from Secret Manager.
+     */
+    initScript?: outputs.GkeInitScript;
+}
+
+/**
+ * A Google GKE node pool, as it stands.
+ */
+export interface GkeDetails {
+    /**
+     * Whether GKE keeps the nodes at the version of the control plane.
+     */
+    autoUpgrade?: boolean;
+    /**
+     * Lets a create succeed with fewer nodes when a zone has run out of machines.
+     */
+    bestEffortProvisioning?: outputs.GkeBestEffortProvisioning;
+    /**
+     * The pace of a blue-green roll.
+     */
+    blueGreenSettings?: outputs.GkeBlueGreenSettings;
+    /**
+     * The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+     * the location.
+     */
+    cluster?: string;
+    /**
+     * All the taints of the nodes, with those that GKE adds.
+     */
+    effectiveTaints?: outputs.Taint[];
+    /**
+     * The URLs of the pool's instance group managers, one for each zone.
+     */
+    instanceGroupUrls?: string[];
+    /**
+     * The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+     */
+    location?: string;
+    /**
+     * How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+     */
+    locationPolicy?: string | enums.GkeLocationPolicy;
+    /**
+     * When GKE leaves the pool alone.
+     */
+    maintenancePolicy?: outputs.GkeMaintenancePolicy;
+    /**
+     * The URLs of the instance groups that those manage, as a load balancer's backend takes them.
+     */
+    managedInstanceGroupUrls?: string[];
+    /**
+     * The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+     */
+    maxPodsPerNode?: number;
+    /**
+     * Where the pool's network differs from its cluster's.
+     */
+    networkConfig?: outputs.GkeNetworkConfig;
+    /**
+     * The API's NodeConfig, without what the portable inputs cover.
+     */
+    nodeConfig?: outputs.GkeNodeConfig;
+    /**
+     * How GKE itself drains the nodes.
+     */
+    nodeDrainConfig?: outputs.GkeNodeDrainConfig;
+    /**
+     * The zones of the nodes. A new pool defaults to its cluster's.
+     */
+    nodeLocations?: string[];
+    /**
+     * The id of the operation that was in progress on the pool when it was last read, if any.
+     */
+    operation?: string;
+    /**
+     * How close together the machines are placed.
+     */
+    placementPolicy?: outputs.GkePlacementPolicy;
+    /**
+     * The cluster's project. Defaults to the id's, or else to the provider's.
+     */
+    project?: string;
+    /**
+     * Whether nodes come only through queued ProvisioningRequests.
+     */
+    queuedProvisioning?: outputs.GkeSwitch;
+    /**
+     * Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+     * those of all zones.
+     */
+    sizesPerZone?: boolean;
+    /**
+     * How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+     */
+    upgradeStrategy?: string | enums.GkeUpgradeStrategy;
+}
+
+/**
+ * I/O schedulers: `mq-deadline`, `bfq`, `kyber` or `none`.
+ */
+export interface GkeDiskIoScheduler {
+    /**
+     * For attached disks.
+     */
+    nodeAttachedDiskIoScheduler?: string;
+    /**
+     * For the system's own disk.
+     */
+    nodeSystemIoScheduler?: string;
+}
+
+/**
+ * Local NVMe SSDs for ephemeral storage.
+ */
+export interface GkeEphemeralStorageLocalSsdConfig {
+    /**
+     * How many serve as a cache of persistent disks.
+     */
+    dataCacheCount?: number;
+    /**
+     * The GB for ephemeral storage, where the rest is left as raw blocks.
+     */
+    ephemeralCapacityGb?: number;
+    /**
+     * How many each node has. Some machine types fix the number.
+     */
+    localSsdCount?: number;
+}
+
+/**
+ * A line of `/etc/hosts`.
+ */
+export interface GkeEtcHostsEntry {
+    /**
+     * The name.
+     */
+    host?: string;
+    /**
+     * Its address.
+     */
+    ip?: string;
+}
+
+/**
+ * A value for each resource whose shortage evicts pods.
+ */
+export interface GkeEvictionSignals {
+    /**
+     * For free space on the file system of images.
+     */
+    imagefsAvailable?: string;
+    /**
+     * For free inodes on the file system of images.
+     */
+    imagefsInodesFree?: string;
+    /**
+     * For free memory.
+     */
+    memoryAvailable?: string;
+    /**
+     * For free space on the kubelet's file system.
+     */
+    nodefsAvailable?: string;
+    /**
+     * For free inodes on the kubelet's file system.
+     */
+    nodefsInodesFree?: string;
+    /**
+     * For free process ids.
+     */
+    pidAvailable?: string;
+}
+
+/**
+ * Direct traffic between GPUs.
+ */
+export interface GkeGpuDirectConfig {
+    /**
+     * Its transport.
+     */
+    gpuDirectStrategy?: string | enums.GkeGpuDirectStrategy;
+}
+
+/**
+ * Which GPU driver GKE installs.
+ */
+export interface GkeGpuDriverInstallationConfig {
+    /**
+     * How the driver is chosen.
+     */
+    gpuDriverVersion?: string | enums.GkeGpuDriverVersion;
+    /**
+     * The driver's version, with `SPECIFIC`.
+     */
+    specificVersion?: string;
+}
+
+/**
+ * Lets several containers use one GPU.
+ */
+export interface GkeGpuSharingConfig {
+    /**
+     * How they share it.
+     */
+    gpuSharingStrategy?: string | enums.GkeGpuSharingStrategy;
+    /**
+     * The most containers on one GPU.
+     */
+    maxSharedClientsPerGpu?: number;
+}
+
+/**
+ * When hosts are maintained.
+ */
+export interface GkeHostMaintenancePolicy {
+    /**
+     * As updates appear, or in batches.
+     */
+    maintenanceInterval?: string | enums.GkeMaintenanceInterval;
+    /**
+     * Starts maintenance early on idle nodes.
+     */
+    opportunisticMaintenanceStrategy?: outputs.GkeOpportunisticMaintenanceStrategy;
+}
+
+/**
+ * Huge pages that are set aside at boot.
+ */
+export interface GkeHugepages {
+    /**
+     * The number of 1 GiB pages.
+     */
+    hugepageSize1g?: number;
+    /**
+     * The number of 2 MiB pages.
+     */
+    hugepageSize2m?: number;
+}
+
+/**
+ * A script that a node runs when it starts.
+ */
+export interface GkeInitScript {
+    /**
+     * Its arguments.
+     */
+    args?: string[];
+    /**
+     * The path of the secret version that holds it.
+     */
+    gcpSecretManagerSecretUri?: string;
+    /**
+     * The generation of the object at `gcsUri`.
+     */
+    gcsGeneration?: number;
+    /**
+     * The `gs://` object that holds it.
+     */
+    gcsUri?: string;
+}
+
+/**
+ * Changes to the kernel's command line.
+ */
+export interface GkeKernelCommandline {
+    /**
+     * Stops the zeroing of newly allocated memory.
+     */
+    initOnAlloc?: string | enums.GkeInitOnAlloc;
+    /**
+     * Turns off the mitigation of speculative return stack overflow.
+     */
+    specRstackOverflow?: string | enums.GkeSpecRstackOverflow;
+}
+
+/**
+ * Which kernel modules may be loaded.
+ */
+export interface GkeKernelModuleLoading {
+    /**
+     * Only signed ones, or any.
+     */
+    policy?: string | enums.GkeKernelModulePolicy;
+}
+
+/**
+ * Kernel settings that are not sysctls.
+ */
+export interface GkeKernelOverrides {
+    /**
+     * Changes to the kernel's command line.
+     */
+    kernelCommandlineOverrides?: outputs.GkeKernelCommandline;
+    /**
+     * Multi-generational page reclaim.
+     */
+    lruGen?: outputs.GkeLruGen;
+}
+
+/**
+ * Settings of the kubelet. GKE chooses whatever is left out.
+ */
+export interface GkeKubeletConfig {
+    /**
+     * The unsafe sysctls that pods may set; a name may end in `*`.
+     */
+    allowedUnsafeSysctls?: string[];
+    /**
+     * The most log files kept for a container.
+     */
+    containerLogMaxFiles?: number;
+    /**
+     * The size at which a log file is rotated, such as `50Mi`.
+     */
+    containerLogMaxSize?: string;
+    /**
+     * The most log rotations at once.
+     */
+    containerLogMaxWorkers?: number;
+    /**
+     * How often log sizes are looked at, such as `10s`.
+     */
+    containerLogMonitorInterval?: string;
+    /**
+     * Whether CPU limits are enforced.
+     */
+    cpuCfsQuota?: boolean;
+    /**
+     * The period over which CPU limits are enforced, such as `100ms`.
+     */
+    cpuCfsQuotaPeriod?: string;
+    /**
+     * `static` gives guaranteed pods CPUs of their own.
+     */
+    cpuManagerPolicy?: string;
+    /**
+     * The pauses between restarts of a failing container.
+     */
+    crashLoopBackOff?: outputs.GkeCrashLoopBackOff;
+    /**
+     * The most seconds that a pod gets to stop in a soft eviction.
+     */
+    evictionMaxPodGracePeriodSeconds?: number;
+    /**
+     * How much an eviction frees at least, such as `5%`.
+     */
+    evictionMinimumReclaim?: outputs.GkeEvictionSignals;
+    /**
+     * The levels under which a soft eviction starts, such as `200Mi` of memory or `15%` of the rest.
+     */
+    evictionSoft?: outputs.GkeEvictionSignals;
+    /**
+     * How long a level must last first, such as `60s`.
+     */
+    evictionSoftGracePeriod?: outputs.GkeEvictionSignals;
+    /**
+     * The disk usage above which unused images are always removed.
+     */
+    imageGcHighThresholdPercent?: number;
+    /**
+     * The disk usage below which they never are.
+     */
+    imageGcLowThresholdPercent?: number;
+    /**
+     * How long an unused image may stay, such as `24h`.
+     */
+    imageMaximumGcAge?: string;
+    /**
+     * How long an unused image stays at least, such as `2m`.
+     */
+    imageMinimumGcAge?: string;
+    /**
+     * Whether the unauthenticated port 10255 is open.
+     */
+    insecureKubeletReadonlyPortEnabled?: boolean;
+    /**
+     * The most images pulled at once.
+     */
+    maxParallelImagePulls?: number;
+    /**
+     * How memory is assigned across NUMA nodes.
+     */
+    memoryManager?: outputs.GkeMemoryManager;
+    /**
+     * The most processes in a pod, from 1024. 0 is the same as leaving it out.
+     */
+    podPidsLimit?: number;
+    /**
+     * What is kept back for the system.
+     */
+    reservedResourcesConfig?: outputs.GkeReservedResourcesConfig;
+    /**
+     * The CPUs kept for the system, such as `0-1`.
+     */
+    reservedSystemCpus?: string;
+    /**
+     * The part of `shutdownGracePeriodSeconds` that is kept for critical pods.
+     */
+    shutdownGracePeriodCriticalPodsSeconds?: number;
+    /**
+     * How long a spot node delays its shutdown for its pods: 0, 30 or 120.
+     */
+    shutdownGracePeriodSeconds?: number;
+    /**
+     * Whether running out of memory kills one process rather than the whole container.
+     */
+    singleProcessOomKill?: boolean;
+    /**
+     * How CPUs, memory and devices are kept on one NUMA node.
+     */
+    topologyManager?: outputs.GkeTopologyManager;
+}
+
+/**
+ * Settings of Linux. GKE chooses whatever is left out.
+ */
+export interface GkeLinuxNodeConfig {
+    /**
+     * A more exact clock.
+     */
+    accurateTimeConfig?: outputs.GkeAccurateTimeConfig;
+    /**
+     * Further lines for `/etc/hosts`.
+     */
+    additionalEtcHosts?: outputs.GkeEtcHostsEntry[];
+    /**
+     * Further lines for `/etc/resolv.conf`.
+     */
+    additionalEtcResolvConf?: outputs.GkeResolverEntry[];
+    /**
+     * Further lines for `/etc/systemd/resolved.conf`.
+     */
+    additionalEtcSystemdResolvedConf?: outputs.GkeResolverEntry[];
+    /**
+     * The version of cgroups.
+     */
+    cgroupMode?: string | enums.GkeCgroupMode;
+    /**
+     * What a node runs when it starts.
+     */
+    customNodeInit?: outputs.GkeCustomNodeInit;
+    /**
+     * The I/O schedulers of the disks.
+     */
+    diskIoScheduler?: outputs.GkeDiskIoScheduler;
+    /**
+     * Huge pages that are set aside at boot.
+     */
+    hugepages?: outputs.GkeHugepages;
+    /**
+     * Kernel settings that are not sysctls.
+     */
+    kernelOverrides?: outputs.GkeKernelOverrides;
+    /**
+     * Which kernel modules may be loaded.
+     */
+    nodeKernelModuleLoading?: outputs.GkeKernelModuleLoading;
+    /**
+     * Direct access to devices.
+     */
+    nodeVfioConfig?: outputs.GkeVfioConfig;
+    /**
+     * Swap space. There is none by default.
+     */
+    swapConfig?: outputs.GkeSwapConfig;
+    /**
+     * Kernel parameters, from the list that GKE allows.
+     */
+    sysctls?: {[key: string]: string};
+    /**
+     * The time zone, such as `Europe/Paris`.
+     */
+    timeZone?: string;
+    /**
+     * When memory is compacted to make a transparent huge page.
+     */
+    transparentHugepageDefrag?: string | enums.GkeHugepageDefrag;
+    /**
+     * Which memory gets transparent huge pages.
+     */
+    transparentHugepageEnabled?: string | enums.GkeHugepageUse;
+}
+
+/**
+ * Local NVMe SSDs.
+ */
+export interface GkeLocalSsds {
+    /**
+     * How many each node has. Some machine types fix the number.
+     */
+    localSsdCount?: number;
+}
+
+/**
+ * Settings of the logging agent.
+ */
+export interface GkeLoggingConfig {
+    /**
+     * Which agent runs.
+     */
+    variantConfig?: outputs.GkeLoggingVariantConfig;
+}
+
+/**
+ * Which logging agent runs.
+ */
+export interface GkeLoggingVariantConfig {
+    /**
+     * The usual one, or one that takes more resources and more logs.
+     */
+    variant?: string | enums.GkeLoggingVariant;
+}
+
+/**
+ * Multi-generational page reclaim.
+ */
+export interface GkeLruGen {
+    /**
+     * Whether it is on.
+     */
+    enabled?: boolean;
+    /**
+     * Pages used within this many milliseconds are not reclaimed.
+     */
+    minTtlMs?: number;
+}
+
+/**
+ * When GKE leaves a pool alone.
+ */
+export interface GkeMaintenancePolicy {
+    /**
+     * Holds back automatic upgrades for as long as the version is supported.
+     */
+    exclusionUntilEndOfSupport?: outputs.GkeSwitch;
+}
+
+/**
+ * A limit on pods.
+ */
+export interface GkeMaxPodsConstraint {
+    /**
+     * The most on one node.
+     */
+    maxPodsPerNode?: number;
+}
+
+/**
+ * How memory is assigned across NUMA nodes.
+ */
+export interface GkeMemoryManager {
+    /**
+     * `None` or `Static`.
+     */
+    policy?: string;
+}
+
+/**
+ * Where a pool's network differs from its cluster's.
+ */
+export interface GkeNetworkConfig {
+    /**
+     * `auto` lets GKE set up the networks that the accelerators need.
+     */
+    acceleratorNetworkProfile?: string;
+    /**
+     * Further network interfaces for each node.
+     */
+    additionalNodeNetworkConfigs?: outputs.GkeAdditionalNodeNetwork[];
+    /**
+     * Further networks for pods.
+     */
+    additionalPodNetworkConfigs?: outputs.GkeAdditionalPodNetwork[];
+    /**
+     * Whether GKE makes a new secondary range for the pods.
+     */
+    createPodRange?: boolean;
+    /**
+     * The dataplane of the nodes.
+     */
+    datapathProvider?: string | enums.GkeDatapathProvider;
+    /**
+     * Whether the nodes have no public address. A new pool defaults to its cluster's choice.
+     */
+    enablePrivateNodes?: boolean;
+    /**
+     * The VPC of the nodes, by name or path.
+     */
+    network?: string;
+    /**
+     * The bandwidth of each node.
+     */
+    networkPerformanceConfig?: outputs.GkeNetworkPerformanceConfig;
+    /**
+     * Whether a node gets twice as many pod addresses as it may have pods.
+     */
+    podCidrOverprovisionConfig?: outputs.GkePodCidrOverprovisionConfig;
+    /**
+     * The addresses of a new range: a CIDR block, or only a size such as `/20`. Needs `createPodRange`.
+     */
+    podIpv4CidrBlock?: string;
+    /**
+     * The name of the pods' secondary range, new or existing.
+     */
+    podRange?: string;
+    /**
+     * The subnet of the nodes, by name or path. By default GKE picks one of the cluster's.
+     */
+    subnetwork?: string;
+}
+
+/**
+ * The bandwidth of a node.
+ */
+export interface GkeNetworkPerformanceConfig {
+    /**
+     * The tier of traffic to public addresses.
+     */
+    externalIpEgressBandwidthTier?: string | enums.GkeBandwidthTier;
+    /**
+     * The tier of all outgoing traffic. `TIER_1` needs gVNIC.
+     */
+    totalEgressBandwidthTier?: string | enums.GkeBandwidthTier;
+}
+
+/**
+ * A condition on a label of sole-tenant nodes.
+ */
+export interface GkeNodeAffinity {
+    /**
+     * The label.
+     */
+    key?: string;
+    /**
+     * Whether its value must be among `values`, or must not.
+     */
+    operator?: string | enums.GkeAffinityOperator;
+    /**
+     * The values.
+     */
+    values?: string[];
+}
+
+/**
+ * The API's NodeConfig. Its machine type, disk size, spot and preemptible flags, labels, taints and resource
+ * labels are the portable inputs `instanceTypes`, `diskSizeGb`, `capacityType`, `labels`, `taints` and `tags`.
+ */
+export interface GkeNodeConfig {
+    /**
+     * The GPUs of each node.
+     */
+    accelerators?: outputs.GkeAccelerator[];
+    /**
+     * Threads, nested virtualization and performance counters.
+     */
+    advancedMachineFeatures?: outputs.GkeAdvancedMachineFeatures;
+    /**
+     * The speed of a Hyperdisk boot disk. Its size is `diskSizeGb`, and its kind is `diskType`.
+     */
+    bootDisk?: outputs.GkeBootDisk;
+    /**
+     * The path of the Cloud KMS key that encrypts the boot disk.
+     */
+    bootDiskKmsKey?: string;
+    /**
+     * Encryption of the nodes' memory.
+     */
+    confidentialNodes?: outputs.GkeConfidentialNodes;
+    /**
+     * How long a node must be underused before the autoscaler removes it, such as `600s`.
+     */
+    consolidationDelay?: string;
+    /**
+     * Settings of the container runtime.
+     */
+    containerdConfig?: outputs.GkeContainerdConfig;
+    /**
+     * The kind of boot disk, such as `pd-ssd`. Defaults to `pd-balanced`, or to `hyperdisk-balanced` on machines
+     * that take nothing else.
+     */
+    diskType?: string;
+    /**
+     * Whether the boot disk is in confidential mode.
+     */
+    enableConfidentialStorage?: boolean;
+    /**
+     * The older form of `ephemeralStorageLocalSsdConfig`.
+     */
+    ephemeralStorageConfig?: outputs.GkeLocalSsds;
+    /**
+     * Local SSDs for ephemeral storage, which is otherwise on the boot disk.
+     */
+    ephemeralStorageLocalSsdConfig?: outputs.GkeEphemeralStorageLocalSsdConfig;
+    /**
+     * NCCL Fast Socket, which needs gVNIC.
+     */
+    fastSocket?: outputs.GkeSwitch;
+    /**
+     * Whether machines are obtained in flex-start mode.
+     */
+    flexStart?: boolean;
+    /**
+     * Image streaming.
+     */
+    gcfsConfig?: outputs.GkeSwitch;
+    /**
+     * Direct traffic between the GPUs of different nodes.
+     */
+    gpuDirectConfig?: outputs.GkeGpuDirectConfig;
+    /**
+     * Google's virtual network interface.
+     */
+    gvnic?: outputs.GkeSwitch;
+    /**
+     * When the hosts under the nodes are maintained.
+     */
+    hostMaintenancePolicy?: outputs.GkeHostMaintenancePolicy;
+    /**
+     * The operating system image, such as `UBUNTU_CONTAINERD`, in any letter case.
+     */
+    imageType?: string;
+    /**
+     * Settings of the kubelet.
+     */
+    kubeletConfig?: outputs.GkeKubeletConfig;
+    /**
+     * Settings of Linux.
+     */
+    linuxNodeConfig?: outputs.GkeLinuxNodeConfig;
+    /**
+     * Local NVMe SSDs as raw block devices.
+     */
+    localNvmeSsdBlockConfig?: outputs.GkeLocalSsds;
+    /**
+     * The number of local SCSI SSDs on each node.
+     */
+    localSsdCount?: number;
+    /**
+     * How local SSDs are encrypted.
+     */
+    localSsdEncryptionMode?: string | enums.GkeLocalSsdEncryptionMode;
+    /**
+     * Settings of the logging agent.
+     */
+    loggingConfig?: outputs.GkeLoggingConfig;
+    /**
+     * How long a node may live, such as `86400s`.
+     */
+    maxRunDuration?: string;
+    /**
+     * Compute Engine metadata for each machine.
+     */
+    metadata?: {[key: string]: string};
+    /**
+     * The oldest CPU to run on, such as `Intel Ice Lake`.
+     */
+    minCpuPlatform?: string;
+    /**
+     * The sole-tenant node group to run on.
+     */
+    nodeGroup?: string;
+    /**
+     * An image of your own. Needs the `imageType` `CUSTOM_CONTAINERD`.
+     */
+    nodeImageConfig?: outputs.GkeNodeImageConfig;
+    /**
+     * The OAuth scopes of the machines: URLs, or gcloud's aliases such as `cloud-platform` and `storage-ro`.
+     */
+    oauthScopes?: string[];
+    /**
+     * Which Compute Engine reservations the machines use.
+     */
+    reservationAffinity?: outputs.GkeReservationAffinity;
+    /**
+     * Resource Manager tags for the machines, as firewall policies use them.
+     */
+    resourceManagerTags?: outputs.GkeResourceManagerTags;
+    /**
+     * GKE Sandbox.
+     */
+    sandboxConfig?: outputs.GkeSandboxConfig;
+    /**
+     * Further disks made from images, such as a cache of container images.
+     */
+    secondaryBootDisks?: outputs.GkeSecondaryBootDisk[];
+    /**
+     * The email of the machines' service account. Defaults to the project's Compute Engine account.
+     */
+    serviceAccount?: string;
+    /**
+     * Shielded VM features.
+     */
+    shieldedInstanceConfig?: outputs.GkeShieldedInstanceConfig;
+    /**
+     * Which shared sole-tenant nodes to run on.
+     */
+    soleTenantConfig?: outputs.GkeSoleTenantConfig;
+    /**
+     * The paths of the Hyperdisk storage pools that hold the boot disks.
+     */
+    storagePools?: string[];
+    /**
+     * Network tags, as firewall rules use them.
+     */
+    tags?: string[];
+    /**
+     * Which taints GKE adds by itself.
+     */
+    taintConfig?: outputs.GkeTaintConfig;
+    /**
+     * Settings of Windows.
+     */
+    windowsNodeConfig?: outputs.GkeWindowsNodeConfig;
+    /**
+     * Which metadata server pods see. A new pool follows its cluster's use of Workload Identity.
+     */
+    workloadMetadataConfig?: outputs.GkeWorkloadMetadataConfig;
+}
+
+/**
+ * How GKE itself drains nodes.
+ */
+export interface GkeNodeDrainConfig {
+    /**
+     * How long pods get to stop, such as `600s`. Google must enable this for the project.
+     */
+    graceTerminationDuration?: string;
+    /**
+     * How long a drain waits on a budget, such as `1800s`. Google must enable this for the project.
+     */
+    pdbTimeoutDuration?: string;
+    /**
+     * Whether deleting the pool honours PodDisruptionBudgets, for up to an hour. A new pool defaults to true.
+     */
+    respectPdbDuringNodePoolDeletion?: boolean;
+}
+
+/**
+ * A node image of your own.
+ */
+export interface GkeNodeImageConfig {
+    /**
+     * The image's name.
+     */
+    image?: string;
+    /**
+     * The project that holds it.
+     */
+    imageProject?: string;
+}
+
+/**
+ * Starts maintenance early on idle nodes.
+ */
+export interface GkeOpportunisticMaintenanceStrategy {
+    /**
+     * How long before the scheduled date it may start, such as `604800s`.
+     */
+    maintenanceAvailabilityWindow?: string;
+    /**
+     * The fewest nodes that must keep running.
+     */
+    minNodesPerPool?: number;
+    /**
+     * How long a node must have been idle, such as `600s`.
+     */
+    nodeIdleTimeWindow?: string;
+}
+
+/**
+ * How close together machines are placed.
+ */
+export interface GkePlacementPolicy {
+    /**
+     * A Compute Engine resource policy of your own, in the pool's project and region.
+     */
+    policyName?: string;
+    /**
+     * The shape of a TPU slice, such as `2x2x2`.
+     */
+    tpuTopology?: string;
+    /**
+     * `COMPACT` keeps them near each other, for low latency.
+     */
+    type?: string | enums.GkePlacementType;
+}
+
+/**
+ * Whether a node gets spare pod addresses.
+ */
+export interface GkePodCidrOverprovisionConfig {
+    /**
+     * True gives it no more than it needs.
+     */
+    disable?: boolean;
+}
+
+/**
+ * Trust in the certificate authorities of private registries.
+ */
+export interface GkePrivateRegistryAccessConfig {
+    /**
+     * Each authority, with the registries that it vouches for.
+     */
+    certificateAuthorityDomainConfig?: outputs.GkeRegistryAuthority[];
+    /**
+     * Whether it is on.
+     */
+    enabled?: boolean;
+}
+
+/**
+ * How one registry is reached.
+ */
+export interface GkeRegistry {
+    /**
+     * The hosts to try for it, in order.
+     */
+    hosts?: outputs.GkeRegistryHost[];
+    /**
+     * The registry's host name, as images spell it.
+     */
+    server?: string;
+}
+
+/**
+ * A certificate authority of private registries.
+ */
+export interface GkeRegistryAuthority {
+    /**
+     * The registries' host names, each with an optional port.
+     */
+    fqdns?: string[];
+    /**
+     * Where its certificate is.
+     */
+    gcpSecretManagerCertificateConfig?: outputs.GkeAuthorityCertificate;
+}
+
+/**
+ * A client certificate.
+ */
+export interface GkeRegistryClient {
+    /**
+     * The certificate.
+     */
+    cert?: outputs.GkeRegistrySecret;
+    /**
+     * Its private key, unless the certificate's secret holds that too.
+     */
+    key?: outputs.GkeRegistrySecret;
+}
+
+/**
+ * An HTTP header.
+ */
+export interface GkeRegistryHeader {
+    /**
+     * Its name.
+     */
+    key?: string;
+    /**
+     * Its values. They are kept secret, since they are often credentials.
+     */
+    value?: string[];
+}
+
+/**
+ * A registry's host or mirror.
+ */
+export interface GkeRegistryHost {
+    /**
+     * The certificate authorities to trust for it.
+     */
+    ca?: outputs.GkeRegistrySecret[];
+    /**
+     * What it is used for. Defaults to everything.
+     */
+    capabilities?: (string | enums.GkeRegistryCapability)[];
+    /**
+     * Client certificates to show it.
+     */
+    client?: outputs.GkeRegistryClient[];
+    /**
+     * How long connecting may take, such as `30s`.
+     */
+    dialTimeout?: string;
+    /**
+     * HTTP headers to send it.
+     */
+    header?: outputs.GkeRegistryHeader[];
+    /**
+     * Its name or URL.
+     */
+    host?: string;
+    /**
+     * Whether the path in `host` is the API's root, with no `/v2` added.
+     */
+    overridePath?: boolean;
+}
+
+/**
+ * A certificate or key in Secret Manager.
+ */
+export interface GkeRegistrySecret {
+    /**
+     * The path of the secret version.
+     */
+    gcpSecretManagerSecretUri?: string;
+}
+
+/**
+ * Which reservations machines use.
+ */
+export interface GkeReservationAffinity {
+    /**
+     * None, any, or the ones that `key` and `values` name.
+     */
+    consumeReservationType?: string | enums.GkeReservationType;
+    /**
+     * The label that picks reservations, such as `compute.googleapis.com/reservation-name`.
+     */
+    key?: string;
+    /**
+     * The values of that label.
+     */
+    values?: string[];
+}
+
+/**
+ * What is kept back for the system.
+ */
+export interface GkeReservedResourcesConfig {
+    /**
+     * CPU, in thousandths of a core.
+     */
+    cpuReservedMillicore?: number;
+    /**
+     * Memory, in MiB.
+     */
+    memoryReservedMib?: number;
+}
+
+/**
+ * A line of a resolver's configuration.
+ */
+export interface GkeResolverEntry {
+    /**
+     * The option.
+     */
+    key?: string;
+    /**
+     * Its values.
+     */
+    value?: string[];
+}
+
+/**
+ * Resource Manager tags.
+ */
+export interface GkeResourceManagerTags {
+    /**
+     * From `tagKeys/<id>` to `tagValues/<id>`, or from `<project or organization>/<key>` to a value's name.
+     */
+    tags?: {[key: string]: string};
+}
+
+/**
+ * GKE Sandbox.
+ */
+export interface GkeSandboxConfig {
+    /**
+     * The older form of `type`, such as `gvisor`.
+     */
+    sandboxType?: string;
+    /**
+     * The kind of sandbox.
+     */
+    type?: string | enums.GkeSandboxType;
+}
+
+/**
+ * A further disk made from an image.
+ */
+export interface GkeSecondaryBootDisk {
+    /**
+     * The image's path.
+     */
+    diskImage?: string;
+    /**
+     * What the node uses it for.
+     */
+    mode?: string | enums.GkeSecondaryBootDiskMode;
+}
+
+/**
+ * Shielded VM features.
+ */
+export interface GkeShieldedInstanceConfig {
+    /**
+     * Whether each boot is measured against a baseline.
+     */
+    enableIntegrityMonitoring?: boolean;
+    /**
+     * Whether only signed software boots.
+     */
+    enableSecureBoot?: boolean;
+}
+
+/**
+ * Which shared sole-tenant nodes to run on.
+ */
+export interface GkeSoleTenantConfig {
+    /**
+     * The fewest virtual CPUs that a machine takes up, where CPUs are overcommitted.
+     */
+    minNodeCpus?: number;
+    /**
+     * Conditions on the labels of the sole-tenant nodes.
+     */
+    nodeAffinities?: outputs.GkeNodeAffinity[];
+}
+
+/**
+ * Drains the old nodes in batches.
+ */
+export interface GkeStandardRolloutPolicy {
+    /**
+     * The nodes in a batch.
+     */
+    batchNodeCount?: number;
+    /**
+     * The share of the nodes in a batch, above 0 and up to 1, in place of `batchNodeCount`.
+     */
+    batchPercentage?: number;
+    /**
+     * The pause after each batch, such as `60s`.
+     */
+    batchSoakDuration?: string;
+}
+
+/**
+ * Swap space. Give at most one profile.
+ */
+export interface GkeSwapConfig {
+    /**
+     * Puts it on the boot disk.
+     */
+    bootDiskProfile?: outputs.GkeSwapSize;
+    /**
+     * Puts it on local SSDs of its own.
+     */
+    dedicatedLocalSsdProfile?: outputs.GkeSwapDisks;
+    /**
+     * Whether there is any.
+     */
+    enabled?: boolean;
+    /**
+     * Its encryption, which is on by default.
+     */
+    encryptionConfig?: outputs.GkeSwapEncryption;
+    /**
+     * Puts it on the local SSDs of ephemeral storage.
+     */
+    ephemeralLocalSsdProfile?: outputs.GkeSwapSize;
+}
+
+/**
+ * Local SSDs for swap space alone.
+ */
+export interface GkeSwapDisks {
+    /**
+     * How many.
+     */
+    diskCount?: number;
+}
+
+/**
+ * The encryption of swap space.
+ */
+export interface GkeSwapEncryption {
+    /**
+     * True turns it off.
+     */
+    disabled?: boolean;
+}
+
+/**
+ * The size of swap space on a shared disk.
+ */
+export interface GkeSwapSize {
+    /**
+     * In GiB.
+     */
+    swapSizeGib?: number;
+    /**
+     * As a percentage of the disk, in place of `swapSizeGib`.
+     */
+    swapSizePercent?: number;
+}
+
+/**
+ * A feature that is on or off.
+ */
+export interface GkeSwitch {
+    /**
+     * Whether it is on.
+     */
+    enabled?: boolean;
+}
+
+/**
+ * Which taints GKE adds by itself.
+ */
+export interface GkeTaintConfig {
+    /**
+     * `NONE` leaves Arm nodes without their architecture taint.
+     */
+    architectureTaintBehavior?: string | enums.GkeArchitectureTaintBehavior;
+}
+
+/**
+ * How resources are kept on one NUMA node.
+ */
+export interface GkeTopologyManager {
+    /**
+     * `none`, `best-effort`, `restricted` or `single-numa-node`.
+     */
+    policy?: string;
+    /**
+     * `container` or `pod`.
+     */
+    scope?: string;
+}
+
+/**
+ * Direct access to devices.
+ */
+export interface GkeVfioConfig {
+    /**
+     * The most DMA mappings of a container.
+     */
+    dmaEntryLimit?: number;
+}
+
+/**
+ * Settings of Windows.
+ */
+export interface GkeWindowsNodeConfig {
+    /**
+     * The release of Windows Server.
+     */
+    osVersion?: string | enums.GkeWindowsVersion;
+}
+
+/**
+ * Which metadata server pods see.
+ */
+export interface GkeWorkloadMetadataConfig {
+    /**
+     * The machine's own, or GKE's, which Workload Identity needs.
+     */
+    mode?: string | enums.GkeMetadataMode;
+    /**
+     * The older form of `mode`.
+     */
+    nodeMetadata?: string | enums.GkeNodeMetadata;
+}
+
+/**
+ * An OIDC token that Google exchanges for access.
+ */
+export interface GoogleExternalCredentials {
+    /**
+     * The workload identity pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+     */
+    audience: string;
+    /**
+     * The OIDC token.
+     */
+    identityToken: string;
+    /**
+     * The service account to act as. Leave it out if the federated identity has the roles itself.
+     */
+    serviceAccountEmail?: string;
+}
+
+/**
+ * How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+ * application default credentials.
+ */
+export interface GoogleSettings {
+    /**
+     * An OAuth access token. It beats `credentials`, and cannot be renewed during a long wait.
+     */
+    accessToken?: string;
+    /**
+     * The project whose API quota is used.
+     */
+    billingProject?: string;
+    /**
+     * The URL of the Compute Engine API, with its version.
+     */
+    computeCustomEndpoint?: string;
+    /**
+     * The URL of the GKE API, with its version. Defaults to `https://container.googleapis.com/v1beta1/`.
+     */
+    containerCustomEndpoint?: string;
+    /**
+     * A credentials file, such as a service account's key: its path, or the JSON itself. Settings are kept in state,
+     * so prefer the environment for credentials.
+     */
+    credentials?: string;
+    /**
+     * Workload identity federation from an OIDC token. It beats all other credentials.
+     */
+    externalCredentials?: outputs.GoogleExternalCredentials;
+    /**
+     * The URL of the IAM credentials API, with its version, for impersonation from a credentials file.
+     */
+    iamCredentialsCustomEndpoint?: string;
+    /**
+     * The email of a service account to act as, with the credentials found.
+     */
+    impersonateServiceAccount?: string;
+    /**
+     * The emails of the service accounts that lead to that one, in order.
+     */
+    impersonateServiceAccountDelegates?: string[];
+    /**
+     * The project of a group that gives neither a cluster's full id nor `gke.project`.
+     */
+    project?: string;
+    /**
+     * The location of a group that gives neither a cluster's full id nor `gke.location`.
+     */
+    region?: string;
+    /**
+     * The URL of the Security Token Service, with its version, for `externalCredentials`.
+     */
+    stsCustomEndpoint?: string;
+    /**
+     * Whether requests use the quota of `billingProject`, or else of the cluster's project, rather than that of the
+     * credentials. Defaults to true if `billingProject` is set here.
+     */
+    userProjectOverride?: boolean;
+    /**
+     * The same, if there is no `region`.
+     */
+    zone?: string;
+}
+
+/**
+ * A Scaleway Kapsule pool, as it stands.
+ */
+export interface ScalewayDetails {
+    /**
+     * The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+     */
+    clusterId?: string;
+    /**
+     * The container runtime. Defaults to `containerd`, the only one that current versions offer.
+     */
+    containerRuntime?: string | enums.ScalewayContainerRuntime;
+    /**
+     * Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+     */
+    kubeletArgs?: {[key: string]: string};
+    /**
+     * How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+     * `1800s`. Defaults to 15 minutes; at most an hour.
+     */
+    maxTerminationGracePeriod?: string;
+    /**
+     * The pool's nodes when it was last read.
+     */
+    nodes?: outputs.ScalewayNode[];
+    /**
+     * The placement group of the nodes, which holds at most 20.
+     */
+    placementGroupId?: string;
+    /**
+     * The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+     */
+    privateNetworkId?: string;
+    /**
+     * Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+     */
+    publicIpDisabled?: boolean;
+    /**
+     * The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+     */
+    region?: string;
+    /**
+     * The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+     */
+    rootVolumeType?: string | enums.ScalewayVolumeType;
+    /**
+     * The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+     */
+    securityGroupId?: string;
+    /**
+     * Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+     */
+    startupTaints?: outputs.Taint[];
+    /**
+     * Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+     * `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+     */
+    tags?: string[];
+    /**
+     * User data for the nodes as plain text, by key, such as `cloud-init`.
+     */
+    userData?: {[key: string]: string};
+    /**
+     * The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+     * if that is in the cluster's region, or else to the region's first.
+     */
+    zone?: string;
+}
+
+/**
+ * A node of a pool.
+ */
+export interface ScalewayNode {
+    /**
+     * The node's UUID.
+     */
+    id: string;
+    /**
+     * The node's name.
+     */
+    name: string;
+    /**
+     * Its addresses in the Private Network, IPv4 first. Absent if the credentials may not read IPAM.
+     */
+    privateIps?: outputs.ScalewayPrivateIp[];
+    /**
+     * Its public IPv4 address, if it has one.
+     */
+    publicIp?: string;
+    /**
+     * Its public IPv6 address, if it has one.
+     */
+    publicIpV6?: string;
+    /**
+     * The node's state in Scaleway's word, such as `ready`.
+     */
+    status: string;
+}
+
+/**
+ * An address in a Private Network.
+ */
+export interface ScalewayPrivateIp {
+    /**
+     * The address, without a prefix length.
+     */
+    address: string;
+    /**
+     * Its UUID in IPAM.
+     */
+    id: string;
+}
+
+/**
+ * How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+ */
+export interface ScalewaySettings {
+    /**
+     * The URL of the API, as `SCW_API_URL` gives.
+     */
+    endpoint?: string;
+    /**
+     * Whether to accept any TLS certificate, as `SCW_INSECURE` does. `SSL_CERT_FILE` is the safe way to trust a proxy.
+     */
+    insecure?: boolean;
+    /**
+     * A profile in the config file. What it holds beats the environment.
+     */
+    profile?: string;
+    /**
+     * The region of a cluster whose id has none in front.
+     */
+    region?: string;
+    /**
+     * The secret part of an API key; its access key is not needed. Settings are kept in state, so prefer the
+     * environment for credentials.
+     */
+    secretKey?: string;
+    /**
+     * The zone of a new pool that gives none, if it is in the cluster's region.
+     */
+    zone?: string;
 }
 
 /**

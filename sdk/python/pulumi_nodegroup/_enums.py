@@ -9,10 +9,46 @@ from enum import Enum
 __all__ = [
     'CapacityType',
     'DeletionPolicy',
+    'DrainMode',
+    'DuploAmiType',
+    'DuploInstanceVisibility',
+    'DuploProvisionerType',
+    'DuploUserDataMode',
     'EksAmiType',
     'EksSubnetType',
     'EksUpdateStrategy',
+    'GkeAffinityOperator',
+    'GkeArchitectureTaintBehavior',
+    'GkeBandwidthTier',
+    'GkeCgroupMode',
+    'GkeConfidentialInstanceType',
+    'GkeDatapathProvider',
+    'GkeGpuDirectStrategy',
+    'GkeGpuDriverVersion',
+    'GkeGpuSharingStrategy',
+    'GkeHugepageDefrag',
+    'GkeHugepageUse',
+    'GkeInitOnAlloc',
+    'GkeKernelModulePolicy',
+    'GkeLocalSsdEncryptionMode',
+    'GkeLocationPolicy',
+    'GkeLoggingVariant',
+    'GkeMaintenanceInterval',
+    'GkeMetadataMode',
+    'GkeNodeMetadata',
+    'GkePerformanceMonitoringUnit',
+    'GkePlacementType',
+    'GkeRegistryCapability',
+    'GkeReservationType',
+    'GkeSandboxType',
+    'GkeSecondaryBootDiskMode',
+    'GkeSpecRstackOverflow',
+    'GkeStackType',
+    'GkeUpgradeStrategy',
+    'GkeWindowsVersion',
     'ReplaceStrategy',
+    'ScalewayContainerRuntime',
+    'ScalewayVolumeType',
     'Status',
     'TaintEffect',
 ]
@@ -57,6 +93,88 @@ class DeletionPolicy(_builtins.str, Enum):
     ABANDON = "ABANDON"
     """
     The group is forgotten, and keeps running.
+    """
+
+
+@pulumi.type_token("nodegroup:index:DrainMode")
+class DrainMode(_builtins.str, Enum):
+    """
+    Who moves the pods off a group that is deleted.
+    """
+    EVICT = "EVICT"
+    """
+    This provider evicts them within their disruption budgets, and only then deletes the group.
+    """
+    CLOUD = "CLOUD"
+    """
+    The cloud's own delete does, which may stop them all at once. The Kubernetes API is not called.
+    """
+
+
+@pulumi.type_token("nodegroup:index:DuploAmiType")
+class DuploAmiType(_builtins.str, Enum):
+    """
+    A kind of machine image on DuploCloud. Kinds that are added later are accepted as text.
+    """
+    AL2023_X86_64_STANDARD = "AL2023_x86_64_STANDARD"
+    AL2023_X86_64_NVIDIA = "AL2023_x86_64_NVIDIA"
+    AL2023_AR_M_64_STANDARD = "AL2023_ARM_64_STANDARD"
+    AL2_X86_64 = "AL2_x86_64"
+    AL2_X86_64_GPU = "AL2_x86_64_GPU"
+    AL2_AR_M_64 = "AL2_ARM_64"
+    CUSTOM = "CUSTOM"
+
+
+@pulumi.type_token("nodegroup:index:DuploInstanceVisibility")
+class DuploInstanceVisibility(_builtins.str, Enum):
+    """
+    The kind of subnet for the nodes.
+    """
+    INTERNAL = "Internal"
+    """
+    Private subnets.
+    """
+    PUBLIC = "Public"
+    """
+    Public subnets.
+    """
+
+
+@pulumi.type_token("nodegroup:index:DuploProvisionerType")
+class DuploProvisionerType(_builtins.str, Enum):
+    """
+    What DuploCloud provisions a group with.
+    """
+    CLI = "Cli"
+    """
+    The cloud's command line.
+    """
+    IAC_NATIVE_TF = "IacNativeTf"
+    """
+    Terraform, with the cloud's own provider.
+    """
+    IAC_DUPLO_TF = "IacDuploTf"
+    """
+    Terraform, with DuploCloud's provider.
+    """
+    DIRECT_API_CALL = "DirectApiCall"
+    """
+    Calls to the cloud's API.
+    """
+
+
+@pulumi.type_token("nodegroup:index:DuploUserDataMode")
+class DuploUserDataMode(_builtins.str, Enum):
+    """
+    How your user data relates to DuploCloud's own.
+    """
+    OVERRIDE = "Override"
+    """
+    Yours takes its place.
+    """
+    APPEND = "Append"
+    """
+    Yours follows it.
     """
 
 
@@ -124,6 +242,277 @@ class EksUpdateStrategy(_builtins.str, Enum):
     """
 
 
+@pulumi.type_token("nodegroup:index:GkeAffinityOperator")
+class GkeAffinityOperator(_builtins.str, Enum):
+    """
+    Whether a value must be in a list, or must not.
+    """
+    IN_ = "IN"
+    NOT_IN = "NOT_IN"
+
+
+@pulumi.type_token("nodegroup:index:GkeArchitectureTaintBehavior")
+class GkeArchitectureTaintBehavior(_builtins.str, Enum):
+    """
+    Which architectures get a taint.
+    """
+    NONE = "NONE"
+    ARM = "ARM"
+
+
+@pulumi.type_token("nodegroup:index:GkeBandwidthTier")
+class GkeBandwidthTier(_builtins.str, Enum):
+    """
+    A bandwidth above the standard one.
+    """
+    TIER1 = "TIER_1"
+
+
+@pulumi.type_token("nodegroup:index:GkeCgroupMode")
+class GkeCgroupMode(_builtins.str, Enum):
+    """
+    A version of cgroups.
+    """
+    CGROUP_MODE_V1 = "CGROUP_MODE_V1"
+    CGROUP_MODE_V2 = "CGROUP_MODE_V2"
+
+
+@pulumi.type_token("nodegroup:index:GkeConfidentialInstanceType")
+class GkeConfidentialInstanceType(_builtins.str, Enum):
+    """
+    A technology for confidential machines.
+    """
+    SEV = "SEV"
+    SEV_SNP = "SEV_SNP"
+    TDX = "TDX"
+
+
+@pulumi.type_token("nodegroup:index:GkeDatapathProvider")
+class GkeDatapathProvider(_builtins.str, Enum):
+    """
+    kube-proxy (legacy) or Dataplane V2 (advanced), or the move from one to the other.
+    """
+    LEGACY_DATAPATH = "LEGACY_DATAPATH"
+    ADVANCED_DATAPATH = "ADVANCED_DATAPATH"
+    MIGRATE_TO_ADVANCED_DATAPATH = "MIGRATE_TO_ADVANCED_DATAPATH"
+    MIGRATE_TO_LEGACY_DATAPATH = "MIGRATE_TO_LEGACY_DATAPATH"
+
+
+@pulumi.type_token("nodegroup:index:GkeGpuDirectStrategy")
+class GkeGpuDirectStrategy(_builtins.str, Enum):
+    """
+    A transport between GPUs.
+    """
+    RDMA = "RDMA"
+
+
+@pulumi.type_token("nodegroup:index:GkeGpuDriverVersion")
+class GkeGpuDriverVersion(_builtins.str, Enum):
+    """
+    How a GPU driver is chosen.
+    """
+    INSTALLATION_DISABLED = "INSTALLATION_DISABLED"
+    DEFAULT = "DEFAULT"
+    LATEST = "LATEST"
+    SPECIFIC = "SPECIFIC"
+
+
+@pulumi.type_token("nodegroup:index:GkeGpuSharingStrategy")
+class GkeGpuSharingStrategy(_builtins.str, Enum):
+    """
+    How containers share a GPU: in turns, or through NVIDIA's Multi-Process Service.
+    """
+    TIME_SHARING = "TIME_SHARING"
+    MPS = "MPS"
+
+
+@pulumi.type_token("nodegroup:index:GkeHugepageDefrag")
+class GkeHugepageDefrag(_builtins.str, Enum):
+    """
+    When memory is compacted to make a transparent huge page.
+    """
+    TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS = "TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS"
+    TRANSPARENT_HUGEPAGE_DEFRAG_DEFER = "TRANSPARENT_HUGEPAGE_DEFRAG_DEFER"
+    TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE = "TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE"
+    TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE = "TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE"
+    TRANSPARENT_HUGEPAGE_DEFRAG_NEVER = "TRANSPARENT_HUGEPAGE_DEFRAG_NEVER"
+
+
+@pulumi.type_token("nodegroup:index:GkeHugepageUse")
+class GkeHugepageUse(_builtins.str, Enum):
+    """
+    Which memory gets transparent huge pages.
+    """
+    TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS = "TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS"
+    TRANSPARENT_HUGEPAGE_ENABLED_MADVISE = "TRANSPARENT_HUGEPAGE_ENABLED_MADVISE"
+    TRANSPARENT_HUGEPAGE_ENABLED_NEVER = "TRANSPARENT_HUGEPAGE_ENABLED_NEVER"
+
+
+@pulumi.type_token("nodegroup:index:GkeInitOnAlloc")
+class GkeInitOnAlloc(_builtins.str, Enum):
+    """
+    A value of the kernel's `init_on_alloc`.
+    """
+    INIT_ON_ALLOC_OFF = "INIT_ON_ALLOC_OFF"
+
+
+@pulumi.type_token("nodegroup:index:GkeKernelModulePolicy")
+class GkeKernelModulePolicy(_builtins.str, Enum):
+    """
+    Whether kernel modules must be signed.
+    """
+    ENFORCE_SIGNED_MODULES = "ENFORCE_SIGNED_MODULES"
+    DO_NOT_ENFORCE_SIGNED_MODULES = "DO_NOT_ENFORCE_SIGNED_MODULES"
+
+
+@pulumi.type_token("nodegroup:index:GkeLocalSsdEncryptionMode")
+class GkeLocalSsdEncryptionMode(_builtins.str, Enum):
+    """
+    Whether local SSDs are encrypted with Google's keys, or with keys that go with the node.
+    """
+    STANDARD_ENCRYPTION = "STANDARD_ENCRYPTION"
+    EPHEMERAL_KEY_ENCRYPTION = "EPHEMERAL_KEY_ENCRYPTION"
+
+
+@pulumi.type_token("nodegroup:index:GkeLocationPolicy")
+class GkeLocationPolicy(_builtins.str, Enum):
+    """
+    Whether the autoscaler keeps the zones even, or takes machines wherever there are some.
+    """
+    BALANCED = "BALANCED"
+    ANY = "ANY"
+
+
+@pulumi.type_token("nodegroup:index:GkeLoggingVariant")
+class GkeLoggingVariant(_builtins.str, Enum):
+    """
+    A logging agent.
+    """
+    DEFAULT = "DEFAULT"
+    MAX_THROUGHPUT = "MAX_THROUGHPUT"
+
+
+@pulumi.type_token("nodegroup:index:GkeMaintenanceInterval")
+class GkeMaintenanceInterval(_builtins.str, Enum):
+    """
+    How often hosts are maintained.
+    """
+    AS_NEEDED = "AS_NEEDED"
+    PERIODIC = "PERIODIC"
+
+
+@pulumi.type_token("nodegroup:index:GkeMetadataMode")
+class GkeMetadataMode(_builtins.str, Enum):
+    """
+    A metadata server.
+    """
+    GCE_METADATA = "GCE_METADATA"
+    GKE_METADATA = "GKE_METADATA"
+
+
+@pulumi.type_token("nodegroup:index:GkeNodeMetadata")
+class GkeNodeMetadata(_builtins.str, Enum):
+    """
+    How much of the machine's metadata pods see.
+    """
+    SECURE = "SECURE"
+    EXPOSE = "EXPOSE"
+    GKE_METADATA_SERVER = "GKE_METADATA_SERVER"
+
+
+@pulumi.type_token("nodegroup:index:GkePerformanceMonitoringUnit")
+class GkePerformanceMonitoringUnit(_builtins.str, Enum):
+    """
+    A set of performance counters.
+    """
+    ARCHITECTURAL = "ARCHITECTURAL"
+    STANDARD = "STANDARD"
+    ENHANCED = "ENHANCED"
+
+
+@pulumi.type_token("nodegroup:index:GkePlacementType")
+class GkePlacementType(_builtins.str, Enum):
+    """
+    A kind of placement.
+    """
+    COMPACT = "COMPACT"
+
+
+@pulumi.type_token("nodegroup:index:GkeRegistryCapability")
+class GkeRegistryCapability(_builtins.str, Enum):
+    """
+    A use of a registry's host.
+    """
+    HOST_CAPABILITY_PULL = "HOST_CAPABILITY_PULL"
+    HOST_CAPABILITY_RESOLVE = "HOST_CAPABILITY_RESOLVE"
+    HOST_CAPABILITY_PUSH = "HOST_CAPABILITY_PUSH"
+
+
+@pulumi.type_token("nodegroup:index:GkeReservationType")
+class GkeReservationType(_builtins.str, Enum):
+    """
+    A way of using reservations.
+    """
+    NO_RESERVATION = "NO_RESERVATION"
+    ANY_RESERVATION = "ANY_RESERVATION"
+    SPECIFIC_RESERVATION = "SPECIFIC_RESERVATION"
+    ANY_RESERVATION_THEN_FAIL = "ANY_RESERVATION_THEN_FAIL"
+
+
+@pulumi.type_token("nodegroup:index:GkeSandboxType")
+class GkeSandboxType(_builtins.str, Enum):
+    """
+    A kind of sandbox.
+    """
+    GVISOR = "GVISOR"
+    MICROVM = "MICROVM"
+
+
+@pulumi.type_token("nodegroup:index:GkeSecondaryBootDiskMode")
+class GkeSecondaryBootDiskMode(_builtins.str, Enum):
+    """
+    A use of a further disk.
+    """
+    CONTAINER_IMAGE_CACHE = "CONTAINER_IMAGE_CACHE"
+
+
+@pulumi.type_token("nodegroup:index:GkeSpecRstackOverflow")
+class GkeSpecRstackOverflow(_builtins.str, Enum):
+    """
+    A value of the kernel's `spec_rstack_overflow`.
+    """
+    SPEC_RSTACK_OVERFLOW_OFF = "SPEC_RSTACK_OVERFLOW_OFF"
+
+
+@pulumi.type_token("nodegroup:index:GkeStackType")
+class GkeStackType(_builtins.str, Enum):
+    """
+    The IP versions of an interface.
+    """
+    IPV4 = "IPV4"
+    IPV4_IPV6 = "IPV4_IPV6"
+    IPV6 = "IPV6"
+
+
+@pulumi.type_token("nodegroup:index:GkeUpgradeStrategy")
+class GkeUpgradeStrategy(_builtins.str, Enum):
+    """
+    How a roll proceeds: a few nodes at a time, onto a whole second set, or as short-lived nodes expire.
+    """
+    SURGE = "SURGE"
+    BLUE_GREEN = "BLUE_GREEN"
+    SHORT_LIVED = "SHORT_LIVED"
+
+
+@pulumi.type_token("nodegroup:index:GkeWindowsVersion")
+class GkeWindowsVersion(_builtins.str, Enum):
+    """
+    A release of Windows Server.
+    """
+    OS_VERSION_LTSC2019 = "OS_VERSION_LTSC2019"
+    OS_VERSION_LTSC2022 = "OS_VERSION_LTSC2022"
+
+
 @pulumi.type_token("nodegroup:index:ReplaceStrategy")
 class ReplaceStrategy(_builtins.str, Enum):
     """
@@ -136,6 +525,48 @@ class ReplaceStrategy(_builtins.str, Enum):
     DELETE_FIRST = "DELETE_FIRST"
     """
     The old group goes first, so its capacity is missing for a while. A fixed `name` needs this.
+    """
+
+
+@pulumi.type_token("nodegroup:index:ScalewayContainerRuntime")
+class ScalewayContainerRuntime(_builtins.str, Enum):
+    """
+    A container runtime.
+    """
+    CONTAINERD = "containerd"
+    """
+    containerd.
+    """
+    DOCKER = "docker"
+    """
+    Docker, which only old versions have.
+    """
+    CRIO = "crio"
+    """
+    CRI-O, which only old versions have.
+    """
+
+
+@pulumi.type_token("nodegroup:index:ScalewayVolumeType")
+class ScalewayVolumeType(_builtins.str, Enum):
+    """
+    A kind of root disk.
+    """
+    LSSD = "l_ssd"
+    """
+    The machine's local disk, which not every node type has.
+    """
+    SBS5K = "sbs_5k"
+    """
+    Block storage with 5,000 IOPS.
+    """
+    SBS15K = "sbs_15k"
+    """
+    Block storage with 15,000 IOPS.
+    """
+    BSSD = "b_ssd"
+    """
+    The retired block storage of older pools. A new pool cannot have it.
     """
 
 

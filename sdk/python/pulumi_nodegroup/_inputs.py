@@ -20,6 +20,16 @@ __all__ = [
     'AwsAssumeRoleArgsDict',
     'AwsSettingsArgs',
     'AwsSettingsArgsDict',
+    'DrainArgs',
+    'DrainArgsDict',
+    'DuploArgs',
+    'DuploArgsDict',
+    'DuploDetailsArgs',
+    'DuploDetailsArgsDict',
+    'DuploSettingsArgs',
+    'DuploSettingsArgsDict',
+    'DuploVolumeArgs',
+    'DuploVolumeArgsDict',
     'EksArgs',
     'EksArgsDict',
     'EksDetailsArgs',
@@ -30,6 +40,166 @@ __all__ = [
     'EksRemoteAccessArgsDict',
     'EksSubnetSelectionArgs',
     'EksSubnetSelectionArgsDict',
+    'GkeArgs',
+    'GkeArgsDict',
+    'GkeAcceleratorArgs',
+    'GkeAcceleratorArgsDict',
+    'GkeAccurateTimeConfigArgs',
+    'GkeAccurateTimeConfigArgsDict',
+    'GkeAdditionalNodeNetworkArgs',
+    'GkeAdditionalNodeNetworkArgsDict',
+    'GkeAdditionalPodNetworkArgs',
+    'GkeAdditionalPodNetworkArgsDict',
+    'GkeAdvancedMachineFeaturesArgs',
+    'GkeAdvancedMachineFeaturesArgsDict',
+    'GkeAuthorityCertificateArgs',
+    'GkeAuthorityCertificateArgsDict',
+    'GkeAutoscaledRolloutPolicyArgs',
+    'GkeAutoscaledRolloutPolicyArgsDict',
+    'GkeBestEffortProvisioningArgs',
+    'GkeBestEffortProvisioningArgsDict',
+    'GkeBlueGreenSettingsArgs',
+    'GkeBlueGreenSettingsArgsDict',
+    'GkeBootDiskArgs',
+    'GkeBootDiskArgsDict',
+    'GkeConfidentialNodesArgs',
+    'GkeConfidentialNodesArgsDict',
+    'GkeContainerdConfigArgs',
+    'GkeContainerdConfigArgsDict',
+    'GkeCrashLoopBackOffArgs',
+    'GkeCrashLoopBackOffArgsDict',
+    'GkeCustomNodeInitArgs',
+    'GkeCustomNodeInitArgsDict',
+    'GkeDetailsArgs',
+    'GkeDetailsArgsDict',
+    'GkeDiskIoSchedulerArgs',
+    'GkeDiskIoSchedulerArgsDict',
+    'GkeEphemeralStorageLocalSsdConfigArgs',
+    'GkeEphemeralStorageLocalSsdConfigArgsDict',
+    'GkeEtcHostsEntryArgs',
+    'GkeEtcHostsEntryArgsDict',
+    'GkeEvictionSignalsArgs',
+    'GkeEvictionSignalsArgsDict',
+    'GkeGpuDirectConfigArgs',
+    'GkeGpuDirectConfigArgsDict',
+    'GkeGpuDriverInstallationConfigArgs',
+    'GkeGpuDriverInstallationConfigArgsDict',
+    'GkeGpuSharingConfigArgs',
+    'GkeGpuSharingConfigArgsDict',
+    'GkeHostMaintenancePolicyArgs',
+    'GkeHostMaintenancePolicyArgsDict',
+    'GkeHugepagesArgs',
+    'GkeHugepagesArgsDict',
+    'GkeInitScriptArgs',
+    'GkeInitScriptArgsDict',
+    'GkeKernelCommandlineArgs',
+    'GkeKernelCommandlineArgsDict',
+    'GkeKernelModuleLoadingArgs',
+    'GkeKernelModuleLoadingArgsDict',
+    'GkeKernelOverridesArgs',
+    'GkeKernelOverridesArgsDict',
+    'GkeKubeletConfigArgs',
+    'GkeKubeletConfigArgsDict',
+    'GkeLinuxNodeConfigArgs',
+    'GkeLinuxNodeConfigArgsDict',
+    'GkeLocalSsdsArgs',
+    'GkeLocalSsdsArgsDict',
+    'GkeLoggingConfigArgs',
+    'GkeLoggingConfigArgsDict',
+    'GkeLoggingVariantConfigArgs',
+    'GkeLoggingVariantConfigArgsDict',
+    'GkeLruGenArgs',
+    'GkeLruGenArgsDict',
+    'GkeMaintenancePolicyArgs',
+    'GkeMaintenancePolicyArgsDict',
+    'GkeMaxPodsConstraintArgs',
+    'GkeMaxPodsConstraintArgsDict',
+    'GkeMemoryManagerArgs',
+    'GkeMemoryManagerArgsDict',
+    'GkeNetworkConfigArgs',
+    'GkeNetworkConfigArgsDict',
+    'GkeNetworkPerformanceConfigArgs',
+    'GkeNetworkPerformanceConfigArgsDict',
+    'GkeNodeAffinityArgs',
+    'GkeNodeAffinityArgsDict',
+    'GkeNodeConfigArgs',
+    'GkeNodeConfigArgsDict',
+    'GkeNodeDrainConfigArgs',
+    'GkeNodeDrainConfigArgsDict',
+    'GkeNodeImageConfigArgs',
+    'GkeNodeImageConfigArgsDict',
+    'GkeOpportunisticMaintenanceStrategyArgs',
+    'GkeOpportunisticMaintenanceStrategyArgsDict',
+    'GkePlacementPolicyArgs',
+    'GkePlacementPolicyArgsDict',
+    'GkePodCidrOverprovisionConfigArgs',
+    'GkePodCidrOverprovisionConfigArgsDict',
+    'GkePrivateRegistryAccessConfigArgs',
+    'GkePrivateRegistryAccessConfigArgsDict',
+    'GkeRegistryArgs',
+    'GkeRegistryArgsDict',
+    'GkeRegistryAuthorityArgs',
+    'GkeRegistryAuthorityArgsDict',
+    'GkeRegistryClientArgs',
+    'GkeRegistryClientArgsDict',
+    'GkeRegistryHeaderArgs',
+    'GkeRegistryHeaderArgsDict',
+    'GkeRegistryHostArgs',
+    'GkeRegistryHostArgsDict',
+    'GkeRegistrySecretArgs',
+    'GkeRegistrySecretArgsDict',
+    'GkeReservationAffinityArgs',
+    'GkeReservationAffinityArgsDict',
+    'GkeReservedResourcesConfigArgs',
+    'GkeReservedResourcesConfigArgsDict',
+    'GkeResolverEntryArgs',
+    'GkeResolverEntryArgsDict',
+    'GkeResourceManagerTagsArgs',
+    'GkeResourceManagerTagsArgsDict',
+    'GkeSandboxConfigArgs',
+    'GkeSandboxConfigArgsDict',
+    'GkeSecondaryBootDiskArgs',
+    'GkeSecondaryBootDiskArgsDict',
+    'GkeShieldedInstanceConfigArgs',
+    'GkeShieldedInstanceConfigArgsDict',
+    'GkeSoleTenantConfigArgs',
+    'GkeSoleTenantConfigArgsDict',
+    'GkeStandardRolloutPolicyArgs',
+    'GkeStandardRolloutPolicyArgsDict',
+    'GkeSwapConfigArgs',
+    'GkeSwapConfigArgsDict',
+    'GkeSwapDisksArgs',
+    'GkeSwapDisksArgsDict',
+    'GkeSwapEncryptionArgs',
+    'GkeSwapEncryptionArgsDict',
+    'GkeSwapSizeArgs',
+    'GkeSwapSizeArgsDict',
+    'GkeSwitchArgs',
+    'GkeSwitchArgsDict',
+    'GkeTaintConfigArgs',
+    'GkeTaintConfigArgsDict',
+    'GkeTopologyManagerArgs',
+    'GkeTopologyManagerArgsDict',
+    'GkeVfioConfigArgs',
+    'GkeVfioConfigArgsDict',
+    'GkeWindowsNodeConfigArgs',
+    'GkeWindowsNodeConfigArgsDict',
+    'GkeWorkloadMetadataConfigArgs',
+    'GkeWorkloadMetadataConfigArgsDict',
+    'GoogleExternalCredentialsArgs',
+    'GoogleExternalCredentialsArgsDict',
+    'GoogleSettingsArgs',
+    'GoogleSettingsArgsDict',
+    'ScalewayArgs',
+    'ScalewayArgsDict',
+    'ScalewayDetailsArgs',
+    'ScalewayDetailsArgsDict',
+    'ScalewayNodeArgs',
+    'ScalewayNodeArgsDict',
+    'ScalewayPrivateIpArgs',
+    'ScalewayPrivateIpArgsDict',
+    'ScalewaySettingsArgs',
+    'ScalewaySettingsArgsDict',
     'TaintArgs',
     'TaintArgsDict',
     'UpgradeArgs',
@@ -261,6 +431,1192 @@ class AwsSettingsArgs:
     @token.setter
     def token(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "token", value)
+
+
+class DrainArgsDict(TypedDict):
+    """
+    How pods leave a group that is replaced or removed.
+    """
+    force: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether to delete the group at the timeout, with the pods that would not move. Defaults to false.
+    The variable `NODEGROUP_DRAIN_FORCE` beats it.
+    """
+    kubeconfig: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The text of a kubeconfig, for a cluster that the cloud's credentials do not reach.
+    """
+    mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DrainMode']]]]
+    """
+    Who moves the pods. Defaults to `EVICT`. The variable `NODEGROUP_DRAIN_MODE` beats it.
+    """
+    timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long a drain may take, such as `45m` or `1h30m`. Defaults to 15 minutes, and 3 more for each node.
+    The variable `NODEGROUP_DRAIN_TIMEOUT` beats it.
+    """
+
+@pulumi.input_type
+class DrainArgs:
+    def __init__(__self__, *,
+                 force: pulumi.Input[Optional[_builtins.bool]] = None,
+                 kubeconfig: pulumi.Input[Optional[_builtins.str]] = None,
+                 mode: pulumi.Input[Optional[Union[_builtins.str, 'DrainMode']]] = None,
+                 timeout: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        How pods leave a group that is replaced or removed.
+
+        :param pulumi.Input[_builtins.bool] force: Whether to delete the group at the timeout, with the pods that would not move. Defaults to false.
+               The variable `NODEGROUP_DRAIN_FORCE` beats it.
+        :param pulumi.Input[_builtins.str] kubeconfig: The text of a kubeconfig, for a cluster that the cloud's credentials do not reach.
+        :param pulumi.Input[Union[_builtins.str, 'DrainMode']] mode: Who moves the pods. Defaults to `EVICT`. The variable `NODEGROUP_DRAIN_MODE` beats it.
+        :param pulumi.Input[_builtins.str] timeout: How long a drain may take, such as `45m` or `1h30m`. Defaults to 15 minutes, and 3 more for each node.
+               The variable `NODEGROUP_DRAIN_TIMEOUT` beats it.
+        """
+        if force is not None:
+            pulumi.set(__self__, "force", force)
+        if kubeconfig is not None:
+            pulumi.set(__self__, "kubeconfig", kubeconfig)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if timeout is not None:
+            pulumi.set(__self__, "timeout", timeout)
+
+    @_builtins.property
+    @pulumi.getter
+    def force(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether to delete the group at the timeout, with the pods that would not move. Defaults to false.
+        The variable `NODEGROUP_DRAIN_FORCE` beats it.
+        """
+        return pulumi.get(self, "force")
+
+    @force.setter
+    def force(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "force", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def kubeconfig(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The text of a kubeconfig, for a cluster that the cloud's credentials do not reach.
+        """
+        return pulumi.get(self, "kubeconfig")
+
+    @kubeconfig.setter
+    def kubeconfig(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "kubeconfig", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DrainMode']]]:
+        """
+        Who moves the pods. Defaults to `EVICT`. The variable `NODEGROUP_DRAIN_MODE` beats it.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DrainMode']]]):
+        pulumi.set(self, "mode", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long a drain may take, such as `45m` or `1h30m`. Defaults to 15 minutes, and 3 more for each node.
+        The variable `NODEGROUP_DRAIN_TIMEOUT` beats it.
+        """
+        return pulumi.get(self, "timeout")
+
+    @timeout.setter
+    def timeout(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "timeout", value)
+
+
+class DuploArgsDict(TypedDict):
+    """
+    Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
+    """
+    environment_id: pulumi.Input[_builtins.str]
+    """
+    The id of the resource group's environment.
+    """
+    resource_group_id: pulumi.Input[_builtins.str]
+    """
+    The id of the resource group, which leads to the EKS cluster.
+    """
+    scope_ids: pulumi.Input[Sequence[pulumi.Input[_builtins.str]]]
+    """
+    The ids of the scopes through which DuploCloud reaches the AWS account.
+    """
+    workspace_id: pulumi.Input[_builtins.str]
+    """
+    The id of the workspace that the group belongs to.
+    """
+    allocation_tag: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The tag by which DuploCloud's workloads ask for these nodes.
+    """
+    ami_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]]]
+    """
+    The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+    instance types; set it for GPUs.
+    """
+    description: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A note on the record. Changing it provisions nothing.
+    """
+    failure_retries: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+    Defaults to 0. No request is repeated.
+    """
+    image_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of your own AMI. It needs `amiType` `CUSTOM`.
+    """
+    instance_visibility: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]]]
+    """
+    The kind of subnet for the nodes. Defaults to `Internal`.
+    """
+    kms_key_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+    """
+    provisioner_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]]]
+    """
+    What DuploCloud provisions the group with. Defaults to `Cli`.
+    """
+    provisioner_version: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The version of that provisioner.
+    """
+    user_data: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+    """
+    user_data_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]]]
+    """
+    How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+    """
+    volumes: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgsDict']]]]]
+    """
+    Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+    """
+
+@pulumi.input_type
+class DuploArgs:
+    def __init__(__self__, *,
+                 environment_id: pulumi.Input[_builtins.str],
+                 resource_group_id: pulumi.Input[_builtins.str],
+                 scope_ids: pulumi.Input[Sequence[pulumi.Input[_builtins.str]]],
+                 workspace_id: pulumi.Input[_builtins.str],
+                 allocation_tag: pulumi.Input[Optional[_builtins.str]] = None,
+                 ami_type: pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]] = None,
+                 description: pulumi.Input[Optional[_builtins.str]] = None,
+                 failure_retries: pulumi.Input[Optional[_builtins.int]] = None,
+                 image_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 instance_visibility: pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]] = None,
+                 kms_key_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 provisioner_type: pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]] = None,
+                 provisioner_version: pulumi.Input[Optional[_builtins.str]] = None,
+                 user_data: pulumi.Input[Optional[_builtins.str]] = None,
+                 user_data_mode: pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]] = None,
+                 volumes: pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgs']]]] = None):
+        """
+        Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
+
+        :param pulumi.Input[_builtins.str] environment_id: The id of the resource group's environment.
+        :param pulumi.Input[_builtins.str] resource_group_id: The id of the resource group, which leads to the EKS cluster.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] scope_ids: The ids of the scopes through which DuploCloud reaches the AWS account.
+        :param pulumi.Input[_builtins.str] workspace_id: The id of the workspace that the group belongs to.
+        :param pulumi.Input[_builtins.str] allocation_tag: The tag by which DuploCloud's workloads ask for these nodes.
+        :param pulumi.Input[Union[_builtins.str, 'DuploAmiType']] ami_type: The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+               instance types; set it for GPUs.
+        :param pulumi.Input[_builtins.str] description: A note on the record. Changing it provisions nothing.
+        :param pulumi.Input[_builtins.int] failure_retries: How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+               Defaults to 0. No request is repeated.
+        :param pulumi.Input[_builtins.str] image_id: The id of your own AMI. It needs `amiType` `CUSTOM`.
+        :param pulumi.Input[Union[_builtins.str, 'DuploInstanceVisibility']] instance_visibility: The kind of subnet for the nodes. Defaults to `Internal`.
+        :param pulumi.Input[_builtins.str] kms_key_id: The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+        :param pulumi.Input[Union[_builtins.str, 'DuploProvisionerType']] provisioner_type: What DuploCloud provisions the group with. Defaults to `Cli`.
+        :param pulumi.Input[_builtins.str] provisioner_version: The version of that provisioner.
+        :param pulumi.Input[_builtins.str] user_data: The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+        :param pulumi.Input[Union[_builtins.str, 'DuploUserDataMode']] user_data_mode: How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+        :param pulumi.Input[Sequence[pulumi.Input['DuploVolumeArgs']]] volumes: Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+        """
+        pulumi.set(__self__, "environment_id", environment_id)
+        pulumi.set(__self__, "resource_group_id", resource_group_id)
+        pulumi.set(__self__, "scope_ids", scope_ids)
+        pulumi.set(__self__, "workspace_id", workspace_id)
+        if allocation_tag is not None:
+            pulumi.set(__self__, "allocation_tag", allocation_tag)
+        if ami_type is not None:
+            pulumi.set(__self__, "ami_type", ami_type)
+        if description is not None:
+            pulumi.set(__self__, "description", description)
+        if failure_retries is not None:
+            pulumi.set(__self__, "failure_retries", failure_retries)
+        if image_id is not None:
+            pulumi.set(__self__, "image_id", image_id)
+        if instance_visibility is not None:
+            pulumi.set(__self__, "instance_visibility", instance_visibility)
+        if kms_key_id is not None:
+            pulumi.set(__self__, "kms_key_id", kms_key_id)
+        if provisioner_type is not None:
+            pulumi.set(__self__, "provisioner_type", provisioner_type)
+        if provisioner_version is not None:
+            pulumi.set(__self__, "provisioner_version", provisioner_version)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if user_data_mode is not None:
+            pulumi.set(__self__, "user_data_mode", user_data_mode)
+        if volumes is not None:
+            pulumi.set(__self__, "volumes", volumes)
+
+    @_builtins.property
+    @pulumi.getter(name="environmentId")
+    def environment_id(self) -> pulumi.Input[_builtins.str]:
+        """
+        The id of the resource group's environment.
+        """
+        return pulumi.get(self, "environment_id")
+
+    @environment_id.setter
+    def environment_id(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "environment_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="resourceGroupId")
+    def resource_group_id(self) -> pulumi.Input[_builtins.str]:
+        """
+        The id of the resource group, which leads to the EKS cluster.
+        """
+        return pulumi.get(self, "resource_group_id")
+
+    @resource_group_id.setter
+    def resource_group_id(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "resource_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="scopeIds")
+    def scope_ids(self) -> pulumi.Input[Sequence[pulumi.Input[_builtins.str]]]:
+        """
+        The ids of the scopes through which DuploCloud reaches the AWS account.
+        """
+        return pulumi.get(self, "scope_ids")
+
+    @scope_ids.setter
+    def scope_ids(self, value: pulumi.Input[Sequence[pulumi.Input[_builtins.str]]]):
+        pulumi.set(self, "scope_ids", value)
+
+    @_builtins.property
+    @pulumi.getter(name="workspaceId")
+    def workspace_id(self) -> pulumi.Input[_builtins.str]:
+        """
+        The id of the workspace that the group belongs to.
+        """
+        return pulumi.get(self, "workspace_id")
+
+    @workspace_id.setter
+    def workspace_id(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "workspace_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="allocationTag")
+    def allocation_tag(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The tag by which DuploCloud's workloads ask for these nodes.
+        """
+        return pulumi.get(self, "allocation_tag")
+
+    @allocation_tag.setter
+    def allocation_tag(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "allocation_tag", value)
+
+    @_builtins.property
+    @pulumi.getter(name="amiType")
+    def ami_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]]:
+        """
+        The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+        instance types; set it for GPUs.
+        """
+        return pulumi.get(self, "ami_type")
+
+    @ami_type.setter
+    def ami_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]]):
+        pulumi.set(self, "ami_type", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def description(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A note on the record. Changing it provisions nothing.
+        """
+        return pulumi.get(self, "description")
+
+    @description.setter
+    def description(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "description", value)
+
+    @_builtins.property
+    @pulumi.getter(name="failureRetries")
+    def failure_retries(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+        Defaults to 0. No request is repeated.
+        """
+        return pulumi.get(self, "failure_retries")
+
+    @failure_retries.setter
+    def failure_retries(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "failure_retries", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageId")
+    def image_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of your own AMI. It needs `amiType` `CUSTOM`.
+        """
+        return pulumi.get(self, "image_id")
+
+    @image_id.setter
+    def image_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="instanceVisibility")
+    def instance_visibility(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]]:
+        """
+        The kind of subnet for the nodes. Defaults to `Internal`.
+        """
+        return pulumi.get(self, "instance_visibility")
+
+    @instance_visibility.setter
+    def instance_visibility(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]]):
+        pulumi.set(self, "instance_visibility", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kmsKeyId")
+    def kms_key_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+        """
+        return pulumi.get(self, "kms_key_id")
+
+    @kms_key_id.setter
+    def kms_key_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "kms_key_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="provisionerType")
+    def provisioner_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]]:
+        """
+        What DuploCloud provisions the group with. Defaults to `Cli`.
+        """
+        return pulumi.get(self, "provisioner_type")
+
+    @provisioner_type.setter
+    def provisioner_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]]):
+        pulumi.set(self, "provisioner_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="provisionerVersion")
+    def provisioner_version(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The version of that provisioner.
+        """
+        return pulumi.get(self, "provisioner_version")
+
+    @provisioner_version.setter
+    def provisioner_version(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "provisioner_version", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+        """
+        return pulumi.get(self, "user_data")
+
+    @user_data.setter
+    def user_data(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "user_data", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userDataMode")
+    def user_data_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]]:
+        """
+        How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+        """
+        return pulumi.get(self, "user_data_mode")
+
+    @user_data_mode.setter
+    def user_data_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]]):
+        pulumi.set(self, "user_data_mode", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def volumes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgs']]]]:
+        """
+        Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+        """
+        return pulumi.get(self, "volumes")
+
+    @volumes.setter
+    def volumes(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgs']]]]):
+        pulumi.set(self, "volumes", value)
+
+
+class DuploDetailsArgsDict(TypedDict):
+    """
+    A DuploCloud node group, as it stands.
+    """
+    allocation_tag: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The tag by which DuploCloud's workloads ask for these nodes.
+    """
+    ami_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]]]
+    """
+    The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+    instance types; set it for GPUs.
+    """
+    asg_name: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name of its Auto Scaling group.
+    """
+    description: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A note on the record. Changing it provisions nothing.
+    """
+    environment_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of the resource group's environment.
+    """
+    failure_retries: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+    Defaults to 0. No request is repeated.
+    """
+    image_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of your own AMI. It needs `amiType` `CUSTOM`.
+    """
+    instance_visibility: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]]]
+    """
+    The kind of subnet for the nodes. Defaults to `Internal`.
+    """
+    kms_key_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+    """
+    live_cluster_autoscaler_enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether AWS shows the Auto Scaling group as tagged for the cluster autoscaler.
+    """
+    node_group_arn: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The ARN of the EKS node group behind it.
+    """
+    node_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of the group's record, without the workspace.
+    """
+    node_group_name: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name of that group, which its nodes have in the label `eks.amazonaws.com/nodegroup`.
+    """
+    provisioner_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]]]
+    """
+    What DuploCloud provisions the group with. Defaults to `Cli`.
+    """
+    provisioner_version: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The version of that provisioner.
+    """
+    release_version: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The release of the machine image.
+    """
+    resource_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of the resource group, which leads to the EKS cluster.
+    """
+    scope_ids: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The ids of the scopes through which DuploCloud reaches the AWS account.
+    """
+    stack_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of the CloudFormation stack that holds it.
+    """
+    subnet_ids: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The subnets of the nodes.
+    """
+    user_data: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+    """
+    user_data_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]]]
+    """
+    How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+    """
+    volumes: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgsDict']]]]]
+    """
+    Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+    """
+    workspace_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of the workspace that the group belongs to.
+    """
+
+@pulumi.input_type
+class DuploDetailsArgs:
+    def __init__(__self__, *,
+                 allocation_tag: pulumi.Input[Optional[_builtins.str]] = None,
+                 ami_type: pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]] = None,
+                 asg_name: pulumi.Input[Optional[_builtins.str]] = None,
+                 description: pulumi.Input[Optional[_builtins.str]] = None,
+                 environment_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 failure_retries: pulumi.Input[Optional[_builtins.int]] = None,
+                 image_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 instance_visibility: pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]] = None,
+                 kms_key_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 live_cluster_autoscaler_enabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 node_group_arn: pulumi.Input[Optional[_builtins.str]] = None,
+                 node_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 node_group_name: pulumi.Input[Optional[_builtins.str]] = None,
+                 provisioner_type: pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]] = None,
+                 provisioner_version: pulumi.Input[Optional[_builtins.str]] = None,
+                 release_version: pulumi.Input[Optional[_builtins.str]] = None,
+                 resource_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 scope_ids: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 stack_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 subnet_ids: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 user_data: pulumi.Input[Optional[_builtins.str]] = None,
+                 user_data_mode: pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]] = None,
+                 volumes: pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgs']]]] = None,
+                 workspace_id: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A DuploCloud node group, as it stands.
+
+        :param pulumi.Input[_builtins.str] allocation_tag: The tag by which DuploCloud's workloads ask for these nodes.
+        :param pulumi.Input[Union[_builtins.str, 'DuploAmiType']] ami_type: The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+               instance types; set it for GPUs.
+        :param pulumi.Input[_builtins.str] asg_name: The name of its Auto Scaling group.
+        :param pulumi.Input[_builtins.str] description: A note on the record. Changing it provisions nothing.
+        :param pulumi.Input[_builtins.str] environment_id: The id of the resource group's environment.
+        :param pulumi.Input[_builtins.int] failure_retries: How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+               Defaults to 0. No request is repeated.
+        :param pulumi.Input[_builtins.str] image_id: The id of your own AMI. It needs `amiType` `CUSTOM`.
+        :param pulumi.Input[Union[_builtins.str, 'DuploInstanceVisibility']] instance_visibility: The kind of subnet for the nodes. Defaults to `Internal`.
+        :param pulumi.Input[_builtins.str] kms_key_id: The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+        :param pulumi.Input[_builtins.bool] live_cluster_autoscaler_enabled: Whether AWS shows the Auto Scaling group as tagged for the cluster autoscaler.
+        :param pulumi.Input[_builtins.str] node_group_arn: The ARN of the EKS node group behind it.
+        :param pulumi.Input[_builtins.str] node_group_id: The id of the group's record, without the workspace.
+        :param pulumi.Input[_builtins.str] node_group_name: The name of that group, which its nodes have in the label `eks.amazonaws.com/nodegroup`.
+        :param pulumi.Input[Union[_builtins.str, 'DuploProvisionerType']] provisioner_type: What DuploCloud provisions the group with. Defaults to `Cli`.
+        :param pulumi.Input[_builtins.str] provisioner_version: The version of that provisioner.
+        :param pulumi.Input[_builtins.str] release_version: The release of the machine image.
+        :param pulumi.Input[_builtins.str] resource_group_id: The id of the resource group, which leads to the EKS cluster.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] scope_ids: The ids of the scopes through which DuploCloud reaches the AWS account.
+        :param pulumi.Input[_builtins.str] stack_id: The id of the CloudFormation stack that holds it.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] subnet_ids: The subnets of the nodes.
+        :param pulumi.Input[_builtins.str] user_data: The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+        :param pulumi.Input[Union[_builtins.str, 'DuploUserDataMode']] user_data_mode: How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+        :param pulumi.Input[Sequence[pulumi.Input['DuploVolumeArgs']]] volumes: Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+        :param pulumi.Input[_builtins.str] workspace_id: The id of the workspace that the group belongs to.
+        """
+        if allocation_tag is not None:
+            pulumi.set(__self__, "allocation_tag", allocation_tag)
+        if ami_type is not None:
+            pulumi.set(__self__, "ami_type", ami_type)
+        if asg_name is not None:
+            pulumi.set(__self__, "asg_name", asg_name)
+        if description is not None:
+            pulumi.set(__self__, "description", description)
+        if environment_id is not None:
+            pulumi.set(__self__, "environment_id", environment_id)
+        if failure_retries is not None:
+            pulumi.set(__self__, "failure_retries", failure_retries)
+        if image_id is not None:
+            pulumi.set(__self__, "image_id", image_id)
+        if instance_visibility is not None:
+            pulumi.set(__self__, "instance_visibility", instance_visibility)
+        if kms_key_id is not None:
+            pulumi.set(__self__, "kms_key_id", kms_key_id)
+        if live_cluster_autoscaler_enabled is not None:
+            pulumi.set(__self__, "live_cluster_autoscaler_enabled", live_cluster_autoscaler_enabled)
+        if node_group_arn is not None:
+            pulumi.set(__self__, "node_group_arn", node_group_arn)
+        if node_group_id is not None:
+            pulumi.set(__self__, "node_group_id", node_group_id)
+        if node_group_name is not None:
+            pulumi.set(__self__, "node_group_name", node_group_name)
+        if provisioner_type is not None:
+            pulumi.set(__self__, "provisioner_type", provisioner_type)
+        if provisioner_version is not None:
+            pulumi.set(__self__, "provisioner_version", provisioner_version)
+        if release_version is not None:
+            pulumi.set(__self__, "release_version", release_version)
+        if resource_group_id is not None:
+            pulumi.set(__self__, "resource_group_id", resource_group_id)
+        if scope_ids is not None:
+            pulumi.set(__self__, "scope_ids", scope_ids)
+        if stack_id is not None:
+            pulumi.set(__self__, "stack_id", stack_id)
+        if subnet_ids is not None:
+            pulumi.set(__self__, "subnet_ids", subnet_ids)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if user_data_mode is not None:
+            pulumi.set(__self__, "user_data_mode", user_data_mode)
+        if volumes is not None:
+            pulumi.set(__self__, "volumes", volumes)
+        if workspace_id is not None:
+            pulumi.set(__self__, "workspace_id", workspace_id)
+
+    @_builtins.property
+    @pulumi.getter(name="allocationTag")
+    def allocation_tag(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The tag by which DuploCloud's workloads ask for these nodes.
+        """
+        return pulumi.get(self, "allocation_tag")
+
+    @allocation_tag.setter
+    def allocation_tag(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "allocation_tag", value)
+
+    @_builtins.property
+    @pulumi.getter(name="amiType")
+    def ami_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]]:
+        """
+        The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+        instance types; set it for GPUs.
+        """
+        return pulumi.get(self, "ami_type")
+
+    @ami_type.setter
+    def ami_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploAmiType']]]):
+        pulumi.set(self, "ami_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="asgName")
+    def asg_name(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name of its Auto Scaling group.
+        """
+        return pulumi.get(self, "asg_name")
+
+    @asg_name.setter
+    def asg_name(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "asg_name", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def description(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A note on the record. Changing it provisions nothing.
+        """
+        return pulumi.get(self, "description")
+
+    @description.setter
+    def description(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "description", value)
+
+    @_builtins.property
+    @pulumi.getter(name="environmentId")
+    def environment_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of the resource group's environment.
+        """
+        return pulumi.get(self, "environment_id")
+
+    @environment_id.setter
+    def environment_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "environment_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="failureRetries")
+    def failure_retries(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+        Defaults to 0. No request is repeated.
+        """
+        return pulumi.get(self, "failure_retries")
+
+    @failure_retries.setter
+    def failure_retries(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "failure_retries", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageId")
+    def image_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of your own AMI. It needs `amiType` `CUSTOM`.
+        """
+        return pulumi.get(self, "image_id")
+
+    @image_id.setter
+    def image_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="instanceVisibility")
+    def instance_visibility(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]]:
+        """
+        The kind of subnet for the nodes. Defaults to `Internal`.
+        """
+        return pulumi.get(self, "instance_visibility")
+
+    @instance_visibility.setter
+    def instance_visibility(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploInstanceVisibility']]]):
+        pulumi.set(self, "instance_visibility", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kmsKeyId")
+    def kms_key_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+        """
+        return pulumi.get(self, "kms_key_id")
+
+    @kms_key_id.setter
+    def kms_key_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "kms_key_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="liveClusterAutoscalerEnabled")
+    def live_cluster_autoscaler_enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether AWS shows the Auto Scaling group as tagged for the cluster autoscaler.
+        """
+        return pulumi.get(self, "live_cluster_autoscaler_enabled")
+
+    @live_cluster_autoscaler_enabled.setter
+    def live_cluster_autoscaler_enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "live_cluster_autoscaler_enabled", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroupArn")
+    def node_group_arn(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The ARN of the EKS node group behind it.
+        """
+        return pulumi.get(self, "node_group_arn")
+
+    @node_group_arn.setter
+    def node_group_arn(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_group_arn", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroupId")
+    def node_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of the group's record, without the workspace.
+        """
+        return pulumi.get(self, "node_group_id")
+
+    @node_group_id.setter
+    def node_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroupName")
+    def node_group_name(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name of that group, which its nodes have in the label `eks.amazonaws.com/nodegroup`.
+        """
+        return pulumi.get(self, "node_group_name")
+
+    @node_group_name.setter
+    def node_group_name(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_group_name", value)
+
+    @_builtins.property
+    @pulumi.getter(name="provisionerType")
+    def provisioner_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]]:
+        """
+        What DuploCloud provisions the group with. Defaults to `Cli`.
+        """
+        return pulumi.get(self, "provisioner_type")
+
+    @provisioner_type.setter
+    def provisioner_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploProvisionerType']]]):
+        pulumi.set(self, "provisioner_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="provisionerVersion")
+    def provisioner_version(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The version of that provisioner.
+        """
+        return pulumi.get(self, "provisioner_version")
+
+    @provisioner_version.setter
+    def provisioner_version(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "provisioner_version", value)
+
+    @_builtins.property
+    @pulumi.getter(name="releaseVersion")
+    def release_version(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The release of the machine image.
+        """
+        return pulumi.get(self, "release_version")
+
+    @release_version.setter
+    def release_version(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "release_version", value)
+
+    @_builtins.property
+    @pulumi.getter(name="resourceGroupId")
+    def resource_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of the resource group, which leads to the EKS cluster.
+        """
+        return pulumi.get(self, "resource_group_id")
+
+    @resource_group_id.setter
+    def resource_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "resource_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="scopeIds")
+    def scope_ids(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The ids of the scopes through which DuploCloud reaches the AWS account.
+        """
+        return pulumi.get(self, "scope_ids")
+
+    @scope_ids.setter
+    def scope_ids(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "scope_ids", value)
+
+    @_builtins.property
+    @pulumi.getter(name="stackId")
+    def stack_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of the CloudFormation stack that holds it.
+        """
+        return pulumi.get(self, "stack_id")
+
+    @stack_id.setter
+    def stack_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "stack_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="subnetIds")
+    def subnet_ids(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The subnets of the nodes.
+        """
+        return pulumi.get(self, "subnet_ids")
+
+    @subnet_ids.setter
+    def subnet_ids(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "subnet_ids", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+        """
+        return pulumi.get(self, "user_data")
+
+    @user_data.setter
+    def user_data(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "user_data", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userDataMode")
+    def user_data_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]]:
+        """
+        How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+        """
+        return pulumi.get(self, "user_data_mode")
+
+    @user_data_mode.setter
+    def user_data_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'DuploUserDataMode']]]):
+        pulumi.set(self, "user_data_mode", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def volumes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgs']]]]:
+        """
+        Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+        """
+        return pulumi.get(self, "volumes")
+
+    @volumes.setter
+    def volumes(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['DuploVolumeArgs']]]]):
+        pulumi.set(self, "volumes", value)
+
+    @_builtins.property
+    @pulumi.getter(name="workspaceId")
+    def workspace_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of the workspace that the group belongs to.
+        """
+        return pulumi.get(self, "workspace_id")
+
+    @workspace_id.setter
+    def workspace_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "workspace_id", value)
+
+
+class DuploSettingsArgsDict(TypedDict):
+    """
+    How to reach DuploCloud.
+    """
+    host: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL of the DuploCloud portal. Defaults to `DUPLO_HOST`.
+    """
+    ssl_no_verify: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Accepts any TLS certificate from the portal, so whoever is in between can read the token. Defaults to false;
+    no variable sets it. To trust a private authority, use `SSL_CERT_FILE` instead.
+    """
+    token: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    An API token. Defaults to `DUPLO_TOKEN`. Settings are kept in state, so prefer the variable.
+    """
+
+@pulumi.input_type
+class DuploSettingsArgs:
+    def __init__(__self__, *,
+                 host: pulumi.Input[Optional[_builtins.str]] = None,
+                 ssl_no_verify: pulumi.Input[Optional[_builtins.bool]] = None,
+                 token: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        How to reach DuploCloud.
+
+        :param pulumi.Input[_builtins.str] host: The URL of the DuploCloud portal. Defaults to `DUPLO_HOST`.
+        :param pulumi.Input[_builtins.bool] ssl_no_verify: Accepts any TLS certificate from the portal, so whoever is in between can read the token. Defaults to false;
+               no variable sets it. To trust a private authority, use `SSL_CERT_FILE` instead.
+        :param pulumi.Input[_builtins.str] token: An API token. Defaults to `DUPLO_TOKEN`. Settings are kept in state, so prefer the variable.
+        """
+        if host is not None:
+            pulumi.set(__self__, "host", host)
+        if ssl_no_verify is not None:
+            pulumi.set(__self__, "ssl_no_verify", ssl_no_verify)
+        if token is not None:
+            pulumi.set(__self__, "token", token)
+
+    @_builtins.property
+    @pulumi.getter
+    def host(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL of the DuploCloud portal. Defaults to `DUPLO_HOST`.
+        """
+        return pulumi.get(self, "host")
+
+    @host.setter
+    def host(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "host", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sslNoVerify")
+    def ssl_no_verify(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Accepts any TLS certificate from the portal, so whoever is in between can read the token. Defaults to false;
+        no variable sets it. To trust a private authority, use `SSL_CERT_FILE` instead.
+        """
+        return pulumi.get(self, "ssl_no_verify")
+
+    @ssl_no_verify.setter
+    def ssl_no_verify(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "ssl_no_verify", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def token(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        An API token. Defaults to `DUPLO_TOKEN`. Settings are kept in state, so prefer the variable.
+        """
+        return pulumi.get(self, "token")
+
+    @token.setter
+    def token(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "token", value)
+
+
+class DuploVolumeArgsDict(TypedDict):
+    """
+    An extra EBS volume on each node.
+    """
+    device_name: pulumi.Input[_builtins.str]
+    """
+    The device that it appears as, such as `/dev/sdf`.
+    """
+    delete_on_termination: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is deleted with its node.
+    """
+    encrypted: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is encrypted.
+    """
+    iops: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The I/O operations a second to provision.
+    """
+    snapshot_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The snapshot that it starts from.
+    """
+    throughput: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The throughput to provision, in MiB/s.
+    """
+    volume_size: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Its size in GiB. Defaults to the snapshot's.
+    """
+    volume_type: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its EBS type. Defaults to `gp3`.
+    """
+
+@pulumi.input_type
+class DuploVolumeArgs:
+    def __init__(__self__, *,
+                 device_name: pulumi.Input[_builtins.str],
+                 delete_on_termination: pulumi.Input[Optional[_builtins.bool]] = None,
+                 encrypted: pulumi.Input[Optional[_builtins.bool]] = None,
+                 iops: pulumi.Input[Optional[_builtins.int]] = None,
+                 snapshot_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 throughput: pulumi.Input[Optional[_builtins.int]] = None,
+                 volume_size: pulumi.Input[Optional[_builtins.int]] = None,
+                 volume_type: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        An extra EBS volume on each node.
+
+        :param pulumi.Input[_builtins.str] device_name: The device that it appears as, such as `/dev/sdf`.
+        :param pulumi.Input[_builtins.bool] delete_on_termination: Whether it is deleted with its node.
+        :param pulumi.Input[_builtins.bool] encrypted: Whether it is encrypted.
+        :param pulumi.Input[_builtins.int] iops: The I/O operations a second to provision.
+        :param pulumi.Input[_builtins.str] snapshot_id: The snapshot that it starts from.
+        :param pulumi.Input[_builtins.int] throughput: The throughput to provision, in MiB/s.
+        :param pulumi.Input[_builtins.int] volume_size: Its size in GiB. Defaults to the snapshot's.
+        :param pulumi.Input[_builtins.str] volume_type: Its EBS type. Defaults to `gp3`.
+        """
+        pulumi.set(__self__, "device_name", device_name)
+        if delete_on_termination is not None:
+            pulumi.set(__self__, "delete_on_termination", delete_on_termination)
+        if encrypted is not None:
+            pulumi.set(__self__, "encrypted", encrypted)
+        if iops is not None:
+            pulumi.set(__self__, "iops", iops)
+        if snapshot_id is not None:
+            pulumi.set(__self__, "snapshot_id", snapshot_id)
+        if throughput is not None:
+            pulumi.set(__self__, "throughput", throughput)
+        if volume_size is not None:
+            pulumi.set(__self__, "volume_size", volume_size)
+        if volume_type is not None:
+            pulumi.set(__self__, "volume_type", volume_type)
+
+    @_builtins.property
+    @pulumi.getter(name="deviceName")
+    def device_name(self) -> pulumi.Input[_builtins.str]:
+        """
+        The device that it appears as, such as `/dev/sdf`.
+        """
+        return pulumi.get(self, "device_name")
+
+    @device_name.setter
+    def device_name(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "device_name", value)
+
+    @_builtins.property
+    @pulumi.getter(name="deleteOnTermination")
+    def delete_on_termination(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is deleted with its node.
+        """
+        return pulumi.get(self, "delete_on_termination")
+
+    @delete_on_termination.setter
+    def delete_on_termination(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "delete_on_termination", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def encrypted(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is encrypted.
+        """
+        return pulumi.get(self, "encrypted")
+
+    @encrypted.setter
+    def encrypted(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "encrypted", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def iops(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The I/O operations a second to provision.
+        """
+        return pulumi.get(self, "iops")
+
+    @iops.setter
+    def iops(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "iops", value)
+
+    @_builtins.property
+    @pulumi.getter(name="snapshotId")
+    def snapshot_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The snapshot that it starts from.
+        """
+        return pulumi.get(self, "snapshot_id")
+
+    @snapshot_id.setter
+    def snapshot_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "snapshot_id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def throughput(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The throughput to provision, in MiB/s.
+        """
+        return pulumi.get(self, "throughput")
+
+    @throughput.setter
+    def throughput(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "throughput", value)
+
+    @_builtins.property
+    @pulumi.getter(name="volumeSize")
+    def volume_size(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Its size in GiB. Defaults to the snapshot's.
+        """
+        return pulumi.get(self, "volume_size")
+
+    @volume_size.setter
+    def volume_size(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "volume_size", value)
+
+    @_builtins.property
+    @pulumi.getter(name="volumeType")
+    def volume_type(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its EBS type. Defaults to `gp3`.
+        """
+        return pulumi.get(self, "volume_type")
+
+    @volume_type.setter
+    def volume_type(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "volume_type", value)
 
 
 class EksArgsDict(TypedDict):
@@ -984,6 +2340,7923 @@ class EksSubnetSelectionArgs:
     @type.setter
     def type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksSubnetType']]]):
         pulumi.set(self, "type", value)
+
+
+class GkeArgsDict(TypedDict):
+    """
+    Makes the group a Google GKE node pool.
+    """
+    cluster: pulumi.Input[_builtins.str]
+    """
+    The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+    the location.
+    """
+    auto_upgrade: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether GKE keeps the nodes at the version of the control plane.
+    """
+    best_effort_provisioning: NotRequired[pulumi.Input[Optional['GkeBestEffortProvisioningArgsDict']]]
+    """
+    Lets a create succeed with fewer nodes when a zone has run out of machines.
+    """
+    blue_green_settings: NotRequired[pulumi.Input[Optional['GkeBlueGreenSettingsArgsDict']]]
+    """
+    The pace of a blue-green roll.
+    """
+    location: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+    """
+    location_policy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]]]
+    """
+    How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+    """
+    maintenance_policy: NotRequired[pulumi.Input[Optional['GkeMaintenancePolicyArgsDict']]]
+    """
+    When GKE leaves the pool alone.
+    """
+    max_pods_per_node: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+    """
+    network_config: NotRequired[pulumi.Input[Optional['GkeNetworkConfigArgsDict']]]
+    """
+    Where the pool's network differs from its cluster's.
+    """
+    node_config: NotRequired[pulumi.Input[Optional['GkeNodeConfigArgsDict']]]
+    """
+    The API's NodeConfig, without what the portable inputs cover.
+    """
+    node_drain_config: NotRequired[pulumi.Input[Optional['GkeNodeDrainConfigArgsDict']]]
+    """
+    How GKE itself drains the nodes.
+    """
+    node_locations: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The zones of the nodes. A new pool defaults to its cluster's.
+    """
+    placement_policy: NotRequired[pulumi.Input[Optional['GkePlacementPolicyArgsDict']]]
+    """
+    How close together the machines are placed.
+    """
+    project: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's project. Defaults to the id's, or else to the provider's.
+    """
+    queued_provisioning: NotRequired[pulumi.Input[Optional['GkeSwitchArgsDict']]]
+    """
+    Whether nodes come only through queued ProvisioningRequests.
+    """
+    sizes_per_zone: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+    those of all zones.
+    """
+    upgrade_strategy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]]]
+    """
+    How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+    """
+
+@pulumi.input_type
+class GkeArgs:
+    def __init__(__self__, *,
+                 cluster: pulumi.Input[_builtins.str],
+                 auto_upgrade: pulumi.Input[Optional[_builtins.bool]] = None,
+                 best_effort_provisioning: pulumi.Input[Optional['GkeBestEffortProvisioningArgs']] = None,
+                 blue_green_settings: pulumi.Input[Optional['GkeBlueGreenSettingsArgs']] = None,
+                 location: pulumi.Input[Optional[_builtins.str]] = None,
+                 location_policy: pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]] = None,
+                 maintenance_policy: pulumi.Input[Optional['GkeMaintenancePolicyArgs']] = None,
+                 max_pods_per_node: pulumi.Input[Optional[_builtins.int]] = None,
+                 network_config: pulumi.Input[Optional['GkeNetworkConfigArgs']] = None,
+                 node_config: pulumi.Input[Optional['GkeNodeConfigArgs']] = None,
+                 node_drain_config: pulumi.Input[Optional['GkeNodeDrainConfigArgs']] = None,
+                 node_locations: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 placement_policy: pulumi.Input[Optional['GkePlacementPolicyArgs']] = None,
+                 project: pulumi.Input[Optional[_builtins.str]] = None,
+                 queued_provisioning: pulumi.Input[Optional['GkeSwitchArgs']] = None,
+                 sizes_per_zone: pulumi.Input[Optional[_builtins.bool]] = None,
+                 upgrade_strategy: pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]] = None):
+        """
+        Makes the group a Google GKE node pool.
+
+        :param pulumi.Input[_builtins.str] cluster: The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+               the location.
+        :param pulumi.Input[_builtins.bool] auto_upgrade: Whether GKE keeps the nodes at the version of the control plane.
+        :param pulumi.Input['GkeBestEffortProvisioningArgs'] best_effort_provisioning: Lets a create succeed with fewer nodes when a zone has run out of machines.
+        :param pulumi.Input['GkeBlueGreenSettingsArgs'] blue_green_settings: The pace of a blue-green roll.
+        :param pulumi.Input[_builtins.str] location: The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+        :param pulumi.Input[Union[_builtins.str, 'GkeLocationPolicy']] location_policy: How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+        :param pulumi.Input['GkeMaintenancePolicyArgs'] maintenance_policy: When GKE leaves the pool alone.
+        :param pulumi.Input[_builtins.int] max_pods_per_node: The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+        :param pulumi.Input['GkeNetworkConfigArgs'] network_config: Where the pool's network differs from its cluster's.
+        :param pulumi.Input['GkeNodeConfigArgs'] node_config: The API's NodeConfig, without what the portable inputs cover.
+        :param pulumi.Input['GkeNodeDrainConfigArgs'] node_drain_config: How GKE itself drains the nodes.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] node_locations: The zones of the nodes. A new pool defaults to its cluster's.
+        :param pulumi.Input['GkePlacementPolicyArgs'] placement_policy: How close together the machines are placed.
+        :param pulumi.Input[_builtins.str] project: The cluster's project. Defaults to the id's, or else to the provider's.
+        :param pulumi.Input['GkeSwitchArgs'] queued_provisioning: Whether nodes come only through queued ProvisioningRequests.
+        :param pulumi.Input[_builtins.bool] sizes_per_zone: Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+               those of all zones.
+        :param pulumi.Input[Union[_builtins.str, 'GkeUpgradeStrategy']] upgrade_strategy: How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+        """
+        pulumi.set(__self__, "cluster", cluster)
+        if auto_upgrade is not None:
+            pulumi.set(__self__, "auto_upgrade", auto_upgrade)
+        if best_effort_provisioning is not None:
+            pulumi.set(__self__, "best_effort_provisioning", best_effort_provisioning)
+        if blue_green_settings is not None:
+            pulumi.set(__self__, "blue_green_settings", blue_green_settings)
+        if location is not None:
+            pulumi.set(__self__, "location", location)
+        if location_policy is not None:
+            pulumi.set(__self__, "location_policy", location_policy)
+        if maintenance_policy is not None:
+            pulumi.set(__self__, "maintenance_policy", maintenance_policy)
+        if max_pods_per_node is not None:
+            pulumi.set(__self__, "max_pods_per_node", max_pods_per_node)
+        if network_config is not None:
+            pulumi.set(__self__, "network_config", network_config)
+        if node_config is not None:
+            pulumi.set(__self__, "node_config", node_config)
+        if node_drain_config is not None:
+            pulumi.set(__self__, "node_drain_config", node_drain_config)
+        if node_locations is not None:
+            pulumi.set(__self__, "node_locations", node_locations)
+        if placement_policy is not None:
+            pulumi.set(__self__, "placement_policy", placement_policy)
+        if project is not None:
+            pulumi.set(__self__, "project", project)
+        if queued_provisioning is not None:
+            pulumi.set(__self__, "queued_provisioning", queued_provisioning)
+        if sizes_per_zone is not None:
+            pulumi.set(__self__, "sizes_per_zone", sizes_per_zone)
+        if upgrade_strategy is not None:
+            pulumi.set(__self__, "upgrade_strategy", upgrade_strategy)
+
+    @_builtins.property
+    @pulumi.getter
+    def cluster(self) -> pulumi.Input[_builtins.str]:
+        """
+        The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+        the location.
+        """
+        return pulumi.get(self, "cluster")
+
+    @cluster.setter
+    def cluster(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "cluster", value)
+
+    @_builtins.property
+    @pulumi.getter(name="autoUpgrade")
+    def auto_upgrade(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether GKE keeps the nodes at the version of the control plane.
+        """
+        return pulumi.get(self, "auto_upgrade")
+
+    @auto_upgrade.setter
+    def auto_upgrade(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "auto_upgrade", value)
+
+    @_builtins.property
+    @pulumi.getter(name="bestEffortProvisioning")
+    def best_effort_provisioning(self) -> pulumi.Input[Optional['GkeBestEffortProvisioningArgs']]:
+        """
+        Lets a create succeed with fewer nodes when a zone has run out of machines.
+        """
+        return pulumi.get(self, "best_effort_provisioning")
+
+    @best_effort_provisioning.setter
+    def best_effort_provisioning(self, value: pulumi.Input[Optional['GkeBestEffortProvisioningArgs']]):
+        pulumi.set(self, "best_effort_provisioning", value)
+
+    @_builtins.property
+    @pulumi.getter(name="blueGreenSettings")
+    def blue_green_settings(self) -> pulumi.Input[Optional['GkeBlueGreenSettingsArgs']]:
+        """
+        The pace of a blue-green roll.
+        """
+        return pulumi.get(self, "blue_green_settings")
+
+    @blue_green_settings.setter
+    def blue_green_settings(self, value: pulumi.Input[Optional['GkeBlueGreenSettingsArgs']]):
+        pulumi.set(self, "blue_green_settings", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def location(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+        """
+        return pulumi.get(self, "location")
+
+    @location.setter
+    def location(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "location", value)
+
+    @_builtins.property
+    @pulumi.getter(name="locationPolicy")
+    def location_policy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]]:
+        """
+        How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+        """
+        return pulumi.get(self, "location_policy")
+
+    @location_policy.setter
+    def location_policy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]]):
+        pulumi.set(self, "location_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maintenancePolicy")
+    def maintenance_policy(self) -> pulumi.Input[Optional['GkeMaintenancePolicyArgs']]:
+        """
+        When GKE leaves the pool alone.
+        """
+        return pulumi.get(self, "maintenance_policy")
+
+    @maintenance_policy.setter
+    def maintenance_policy(self, value: pulumi.Input[Optional['GkeMaintenancePolicyArgs']]):
+        pulumi.set(self, "maintenance_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPodsPerNode")
+    def max_pods_per_node(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+        """
+        return pulumi.get(self, "max_pods_per_node")
+
+    @max_pods_per_node.setter
+    def max_pods_per_node(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_pods_per_node", value)
+
+    @_builtins.property
+    @pulumi.getter(name="networkConfig")
+    def network_config(self) -> pulumi.Input[Optional['GkeNetworkConfigArgs']]:
+        """
+        Where the pool's network differs from its cluster's.
+        """
+        return pulumi.get(self, "network_config")
+
+    @network_config.setter
+    def network_config(self, value: pulumi.Input[Optional['GkeNetworkConfigArgs']]):
+        pulumi.set(self, "network_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeConfig")
+    def node_config(self) -> pulumi.Input[Optional['GkeNodeConfigArgs']]:
+        """
+        The API's NodeConfig, without what the portable inputs cover.
+        """
+        return pulumi.get(self, "node_config")
+
+    @node_config.setter
+    def node_config(self, value: pulumi.Input[Optional['GkeNodeConfigArgs']]):
+        pulumi.set(self, "node_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeDrainConfig")
+    def node_drain_config(self) -> pulumi.Input[Optional['GkeNodeDrainConfigArgs']]:
+        """
+        How GKE itself drains the nodes.
+        """
+        return pulumi.get(self, "node_drain_config")
+
+    @node_drain_config.setter
+    def node_drain_config(self, value: pulumi.Input[Optional['GkeNodeDrainConfigArgs']]):
+        pulumi.set(self, "node_drain_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeLocations")
+    def node_locations(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The zones of the nodes. A new pool defaults to its cluster's.
+        """
+        return pulumi.get(self, "node_locations")
+
+    @node_locations.setter
+    def node_locations(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "node_locations", value)
+
+    @_builtins.property
+    @pulumi.getter(name="placementPolicy")
+    def placement_policy(self) -> pulumi.Input[Optional['GkePlacementPolicyArgs']]:
+        """
+        How close together the machines are placed.
+        """
+        return pulumi.get(self, "placement_policy")
+
+    @placement_policy.setter
+    def placement_policy(self, value: pulumi.Input[Optional['GkePlacementPolicyArgs']]):
+        pulumi.set(self, "placement_policy", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def project(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's project. Defaults to the id's, or else to the provider's.
+        """
+        return pulumi.get(self, "project")
+
+    @project.setter
+    def project(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "project", value)
+
+    @_builtins.property
+    @pulumi.getter(name="queuedProvisioning")
+    def queued_provisioning(self) -> pulumi.Input[Optional['GkeSwitchArgs']]:
+        """
+        Whether nodes come only through queued ProvisioningRequests.
+        """
+        return pulumi.get(self, "queued_provisioning")
+
+    @queued_provisioning.setter
+    def queued_provisioning(self, value: pulumi.Input[Optional['GkeSwitchArgs']]):
+        pulumi.set(self, "queued_provisioning", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sizesPerZone")
+    def sizes_per_zone(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+        those of all zones.
+        """
+        return pulumi.get(self, "sizes_per_zone")
+
+    @sizes_per_zone.setter
+    def sizes_per_zone(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "sizes_per_zone", value)
+
+    @_builtins.property
+    @pulumi.getter(name="upgradeStrategy")
+    def upgrade_strategy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]]:
+        """
+        How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+        """
+        return pulumi.get(self, "upgrade_strategy")
+
+    @upgrade_strategy.setter
+    def upgrade_strategy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]]):
+        pulumi.set(self, "upgrade_strategy", value)
+
+
+class GkeAcceleratorArgsDict(TypedDict):
+    """
+    GPUs of one kind.
+    """
+    accelerator_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How many each node has. Required.
+    """
+    accelerator_type: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The kind, such as `nvidia-l4`. Required.
+    """
+    gpu_driver_installation_config: NotRequired[pulumi.Input[Optional['GkeGpuDriverInstallationConfigArgsDict']]]
+    """
+    Which driver GKE installs.
+    """
+    gpu_partition_size: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Cuts each GPU into partitions of this size, such as `1g.5gb`.
+    """
+    gpu_sharing_config: NotRequired[pulumi.Input[Optional['GkeGpuSharingConfigArgsDict']]]
+    """
+    Lets several containers use one GPU.
+    """
+    max_time_shared_clients_per_gpu: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The older form of `gpuSharingConfig`.
+    """
+
+@pulumi.input_type
+class GkeAcceleratorArgs:
+    def __init__(__self__, *,
+                 accelerator_count: pulumi.Input[Optional[_builtins.int]] = None,
+                 accelerator_type: pulumi.Input[Optional[_builtins.str]] = None,
+                 gpu_driver_installation_config: pulumi.Input[Optional['GkeGpuDriverInstallationConfigArgs']] = None,
+                 gpu_partition_size: pulumi.Input[Optional[_builtins.str]] = None,
+                 gpu_sharing_config: pulumi.Input[Optional['GkeGpuSharingConfigArgs']] = None,
+                 max_time_shared_clients_per_gpu: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        GPUs of one kind.
+
+        :param pulumi.Input[_builtins.int] accelerator_count: How many each node has. Required.
+        :param pulumi.Input[_builtins.str] accelerator_type: The kind, such as `nvidia-l4`. Required.
+        :param pulumi.Input['GkeGpuDriverInstallationConfigArgs'] gpu_driver_installation_config: Which driver GKE installs.
+        :param pulumi.Input[_builtins.str] gpu_partition_size: Cuts each GPU into partitions of this size, such as `1g.5gb`.
+        :param pulumi.Input['GkeGpuSharingConfigArgs'] gpu_sharing_config: Lets several containers use one GPU.
+        :param pulumi.Input[_builtins.int] max_time_shared_clients_per_gpu: The older form of `gpuSharingConfig`.
+        """
+        if accelerator_count is not None:
+            pulumi.set(__self__, "accelerator_count", accelerator_count)
+        if accelerator_type is not None:
+            pulumi.set(__self__, "accelerator_type", accelerator_type)
+        if gpu_driver_installation_config is not None:
+            pulumi.set(__self__, "gpu_driver_installation_config", gpu_driver_installation_config)
+        if gpu_partition_size is not None:
+            pulumi.set(__self__, "gpu_partition_size", gpu_partition_size)
+        if gpu_sharing_config is not None:
+            pulumi.set(__self__, "gpu_sharing_config", gpu_sharing_config)
+        if max_time_shared_clients_per_gpu is not None:
+            pulumi.set(__self__, "max_time_shared_clients_per_gpu", max_time_shared_clients_per_gpu)
+
+    @_builtins.property
+    @pulumi.getter(name="acceleratorCount")
+    def accelerator_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How many each node has. Required.
+        """
+        return pulumi.get(self, "accelerator_count")
+
+    @accelerator_count.setter
+    def accelerator_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "accelerator_count", value)
+
+    @_builtins.property
+    @pulumi.getter(name="acceleratorType")
+    def accelerator_type(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The kind, such as `nvidia-l4`. Required.
+        """
+        return pulumi.get(self, "accelerator_type")
+
+    @accelerator_type.setter
+    def accelerator_type(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "accelerator_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDriverInstallationConfig")
+    def gpu_driver_installation_config(self) -> pulumi.Input[Optional['GkeGpuDriverInstallationConfigArgs']]:
+        """
+        Which driver GKE installs.
+        """
+        return pulumi.get(self, "gpu_driver_installation_config")
+
+    @gpu_driver_installation_config.setter
+    def gpu_driver_installation_config(self, value: pulumi.Input[Optional['GkeGpuDriverInstallationConfigArgs']]):
+        pulumi.set(self, "gpu_driver_installation_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuPartitionSize")
+    def gpu_partition_size(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Cuts each GPU into partitions of this size, such as `1g.5gb`.
+        """
+        return pulumi.get(self, "gpu_partition_size")
+
+    @gpu_partition_size.setter
+    def gpu_partition_size(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "gpu_partition_size", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuSharingConfig")
+    def gpu_sharing_config(self) -> pulumi.Input[Optional['GkeGpuSharingConfigArgs']]:
+        """
+        Lets several containers use one GPU.
+        """
+        return pulumi.get(self, "gpu_sharing_config")
+
+    @gpu_sharing_config.setter
+    def gpu_sharing_config(self, value: pulumi.Input[Optional['GkeGpuSharingConfigArgs']]):
+        pulumi.set(self, "gpu_sharing_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxTimeSharedClientsPerGpu")
+    def max_time_shared_clients_per_gpu(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The older form of `gpuSharingConfig`.
+        """
+        return pulumi.get(self, "max_time_shared_clients_per_gpu")
+
+    @max_time_shared_clients_per_gpu.setter
+    def max_time_shared_clients_per_gpu(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_time_shared_clients_per_gpu", value)
+
+
+class GkeAccurateTimeConfigArgsDict(TypedDict):
+    """
+    A more exact clock.
+    """
+    enable_ptp_kvm_time_sync: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the clock follows the host's, through PTP.
+    """
+
+@pulumi.input_type
+class GkeAccurateTimeConfigArgs:
+    def __init__(__self__, *,
+                 enable_ptp_kvm_time_sync: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        A more exact clock.
+
+        :param pulumi.Input[_builtins.bool] enable_ptp_kvm_time_sync: Whether the clock follows the host's, through PTP.
+        """
+        if enable_ptp_kvm_time_sync is not None:
+            pulumi.set(__self__, "enable_ptp_kvm_time_sync", enable_ptp_kvm_time_sync)
+
+    @_builtins.property
+    @pulumi.getter(name="enablePtpKvmTimeSync")
+    def enable_ptp_kvm_time_sync(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the clock follows the host's, through PTP.
+        """
+        return pulumi.get(self, "enable_ptp_kvm_time_sync")
+
+    @enable_ptp_kvm_time_sync.setter
+    def enable_ptp_kvm_time_sync(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_ptp_kvm_time_sync", value)
+
+
+class GkeAdditionalNodeNetworkArgsDict(TypedDict):
+    """
+    A further network interface.
+    """
+    network: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its VPC.
+    """
+    stack_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeStackType']]]]
+    """
+    Its IP versions.
+    """
+    subnetwork: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its subnet.
+    """
+
+@pulumi.input_type
+class GkeAdditionalNodeNetworkArgs:
+    def __init__(__self__, *,
+                 network: pulumi.Input[Optional[_builtins.str]] = None,
+                 stack_type: pulumi.Input[Optional[Union[_builtins.str, 'GkeStackType']]] = None,
+                 subnetwork: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A further network interface.
+
+        :param pulumi.Input[_builtins.str] network: Its VPC.
+        :param pulumi.Input[Union[_builtins.str, 'GkeStackType']] stack_type: Its IP versions.
+        :param pulumi.Input[_builtins.str] subnetwork: Its subnet.
+        """
+        if network is not None:
+            pulumi.set(__self__, "network", network)
+        if stack_type is not None:
+            pulumi.set(__self__, "stack_type", stack_type)
+        if subnetwork is not None:
+            pulumi.set(__self__, "subnetwork", subnetwork)
+
+    @_builtins.property
+    @pulumi.getter
+    def network(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its VPC.
+        """
+        return pulumi.get(self, "network")
+
+    @network.setter
+    def network(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "network", value)
+
+    @_builtins.property
+    @pulumi.getter(name="stackType")
+    def stack_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeStackType']]]:
+        """
+        Its IP versions.
+        """
+        return pulumi.get(self, "stack_type")
+
+    @stack_type.setter
+    def stack_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeStackType']]]):
+        pulumi.set(self, "stack_type", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def subnetwork(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its subnet.
+        """
+        return pulumi.get(self, "subnetwork")
+
+    @subnetwork.setter
+    def subnetwork(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "subnetwork", value)
+
+
+class GkeAdditionalPodNetworkArgsDict(TypedDict):
+    """
+    A further network for pods: a subnet's secondary range, or a network attachment.
+    """
+    max_pods_per_node: NotRequired[pulumi.Input[Optional['GkeMaxPodsConstraintArgsDict']]]
+    """
+    How many pods of a node may use it.
+    """
+    network_attachment: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The network attachment.
+    """
+    secondary_pod_range: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name of the secondary range.
+    """
+    subnetwork: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The subnet.
+    """
+
+@pulumi.input_type
+class GkeAdditionalPodNetworkArgs:
+    def __init__(__self__, *,
+                 max_pods_per_node: pulumi.Input[Optional['GkeMaxPodsConstraintArgs']] = None,
+                 network_attachment: pulumi.Input[Optional[_builtins.str]] = None,
+                 secondary_pod_range: pulumi.Input[Optional[_builtins.str]] = None,
+                 subnetwork: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A further network for pods: a subnet's secondary range, or a network attachment.
+
+        :param pulumi.Input['GkeMaxPodsConstraintArgs'] max_pods_per_node: How many pods of a node may use it.
+        :param pulumi.Input[_builtins.str] network_attachment: The network attachment.
+        :param pulumi.Input[_builtins.str] secondary_pod_range: The name of the secondary range.
+        :param pulumi.Input[_builtins.str] subnetwork: The subnet.
+        """
+        if max_pods_per_node is not None:
+            pulumi.set(__self__, "max_pods_per_node", max_pods_per_node)
+        if network_attachment is not None:
+            pulumi.set(__self__, "network_attachment", network_attachment)
+        if secondary_pod_range is not None:
+            pulumi.set(__self__, "secondary_pod_range", secondary_pod_range)
+        if subnetwork is not None:
+            pulumi.set(__self__, "subnetwork", subnetwork)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPodsPerNode")
+    def max_pods_per_node(self) -> pulumi.Input[Optional['GkeMaxPodsConstraintArgs']]:
+        """
+        How many pods of a node may use it.
+        """
+        return pulumi.get(self, "max_pods_per_node")
+
+    @max_pods_per_node.setter
+    def max_pods_per_node(self, value: pulumi.Input[Optional['GkeMaxPodsConstraintArgs']]):
+        pulumi.set(self, "max_pods_per_node", value)
+
+    @_builtins.property
+    @pulumi.getter(name="networkAttachment")
+    def network_attachment(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The network attachment.
+        """
+        return pulumi.get(self, "network_attachment")
+
+    @network_attachment.setter
+    def network_attachment(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "network_attachment", value)
+
+    @_builtins.property
+    @pulumi.getter(name="secondaryPodRange")
+    def secondary_pod_range(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name of the secondary range.
+        """
+        return pulumi.get(self, "secondary_pod_range")
+
+    @secondary_pod_range.setter
+    def secondary_pod_range(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "secondary_pod_range", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def subnetwork(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The subnet.
+        """
+        return pulumi.get(self, "subnetwork")
+
+    @subnetwork.setter
+    def subnetwork(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "subnetwork", value)
+
+
+class GkeAdvancedMachineFeaturesArgsDict(TypedDict):
+    """
+    Features of the CPU.
+    """
+    enable_nested_virtualization: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes can run virtual machines.
+    """
+    performance_monitoring_unit: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkePerformanceMonitoringUnit']]]]
+    """
+    Which performance counters the nodes see.
+    """
+    threads_per_core: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    1 turns simultaneous multithreading off.
+    """
+
+@pulumi.input_type
+class GkeAdvancedMachineFeaturesArgs:
+    def __init__(__self__, *,
+                 enable_nested_virtualization: pulumi.Input[Optional[_builtins.bool]] = None,
+                 performance_monitoring_unit: pulumi.Input[Optional[Union[_builtins.str, 'GkePerformanceMonitoringUnit']]] = None,
+                 threads_per_core: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Features of the CPU.
+
+        :param pulumi.Input[_builtins.bool] enable_nested_virtualization: Whether the nodes can run virtual machines.
+        :param pulumi.Input[Union[_builtins.str, 'GkePerformanceMonitoringUnit']] performance_monitoring_unit: Which performance counters the nodes see.
+        :param pulumi.Input[_builtins.int] threads_per_core: 1 turns simultaneous multithreading off.
+        """
+        if enable_nested_virtualization is not None:
+            pulumi.set(__self__, "enable_nested_virtualization", enable_nested_virtualization)
+        if performance_monitoring_unit is not None:
+            pulumi.set(__self__, "performance_monitoring_unit", performance_monitoring_unit)
+        if threads_per_core is not None:
+            pulumi.set(__self__, "threads_per_core", threads_per_core)
+
+    @_builtins.property
+    @pulumi.getter(name="enableNestedVirtualization")
+    def enable_nested_virtualization(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes can run virtual machines.
+        """
+        return pulumi.get(self, "enable_nested_virtualization")
+
+    @enable_nested_virtualization.setter
+    def enable_nested_virtualization(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_nested_virtualization", value)
+
+    @_builtins.property
+    @pulumi.getter(name="performanceMonitoringUnit")
+    def performance_monitoring_unit(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkePerformanceMonitoringUnit']]]:
+        """
+        Which performance counters the nodes see.
+        """
+        return pulumi.get(self, "performance_monitoring_unit")
+
+    @performance_monitoring_unit.setter
+    def performance_monitoring_unit(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkePerformanceMonitoringUnit']]]):
+        pulumi.set(self, "performance_monitoring_unit", value)
+
+    @_builtins.property
+    @pulumi.getter(name="threadsPerCore")
+    def threads_per_core(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        1 turns simultaneous multithreading off.
+        """
+        return pulumi.get(self, "threads_per_core")
+
+    @threads_per_core.setter
+    def threads_per_core(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "threads_per_core", value)
+
+
+class GkeAuthorityCertificateArgsDict(TypedDict):
+    """
+    An authority's certificate in Secret Manager.
+    """
+    secret_uri: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The path of the secret version.
+    """
+
+@pulumi.input_type
+class GkeAuthorityCertificateArgs:
+    def __init__(__self__, *,
+                 secret_uri: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        An authority's certificate in Secret Manager.
+
+        :param pulumi.Input[_builtins.str] secret_uri: The path of the secret version.
+        """
+        if secret_uri is not None:
+            pulumi.set(__self__, "secret_uri", secret_uri)
+
+    @_builtins.property
+    @pulumi.getter(name="secretUri")
+    def secret_uri(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The path of the secret version.
+        """
+        return pulumi.get(self, "secret_uri")
+
+    @secret_uri.setter
+    def secret_uri(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "secret_uri", value)
+
+
+class GkeAutoscaledRolloutPolicyArgsDict(TypedDict):
+    """
+    Lets the autoscaler grow the new nodes as pods move.
+    """
+    wait_for_drain_duration: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long the old nodes stay cordoned before they are drained, such as `259200s`. Required.
+    """
+
+@pulumi.input_type
+class GkeAutoscaledRolloutPolicyArgs:
+    def __init__(__self__, *,
+                 wait_for_drain_duration: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Lets the autoscaler grow the new nodes as pods move.
+
+        :param pulumi.Input[_builtins.str] wait_for_drain_duration: How long the old nodes stay cordoned before they are drained, such as `259200s`. Required.
+        """
+        if wait_for_drain_duration is not None:
+            pulumi.set(__self__, "wait_for_drain_duration", wait_for_drain_duration)
+
+    @_builtins.property
+    @pulumi.getter(name="waitForDrainDuration")
+    def wait_for_drain_duration(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long the old nodes stay cordoned before they are drained, such as `259200s`. Required.
+        """
+        return pulumi.get(self, "wait_for_drain_duration")
+
+    @wait_for_drain_duration.setter
+    def wait_for_drain_duration(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "wait_for_drain_duration", value)
+
+
+class GkeBestEffortProvisioningArgsDict(TypedDict):
+    """
+    Lets a create succeed with fewer nodes than were asked for.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is on.
+    """
+    min_provision_nodes: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The fewest nodes that count as success.
+    """
+
+@pulumi.input_type
+class GkeBestEffortProvisioningArgs:
+    def __init__(__self__, *,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 min_provision_nodes: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Lets a create succeed with fewer nodes than were asked for.
+
+        :param pulumi.Input[_builtins.bool] enabled: Whether it is on.
+        :param pulumi.Input[_builtins.int] min_provision_nodes: The fewest nodes that count as success.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if min_provision_nodes is not None:
+            pulumi.set(__self__, "min_provision_nodes", min_provision_nodes)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+    @_builtins.property
+    @pulumi.getter(name="minProvisionNodes")
+    def min_provision_nodes(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The fewest nodes that count as success.
+        """
+        return pulumi.get(self, "min_provision_nodes")
+
+    @min_provision_nodes.setter
+    def min_provision_nodes(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "min_provision_nodes", value)
+
+
+class GkeBlueGreenSettingsArgsDict(TypedDict):
+    """
+    The pace of a blue-green roll. Give at most one of the two policies.
+    """
+    autoscaled_rollout_policy: NotRequired[pulumi.Input[Optional['GkeAutoscaledRolloutPolicyArgsDict']]]
+    """
+    Lets the autoscaler grow the new nodes as pods move.
+    """
+    node_pool_soak_duration: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long the drained nodes are kept for a rollback, such as `3600s`.
+    """
+    standard_rollout_policy: NotRequired[pulumi.Input[Optional['GkeStandardRolloutPolicyArgsDict']]]
+    """
+    Drains the old nodes in batches.
+    """
+
+@pulumi.input_type
+class GkeBlueGreenSettingsArgs:
+    def __init__(__self__, *,
+                 autoscaled_rollout_policy: pulumi.Input[Optional['GkeAutoscaledRolloutPolicyArgs']] = None,
+                 node_pool_soak_duration: pulumi.Input[Optional[_builtins.str]] = None,
+                 standard_rollout_policy: pulumi.Input[Optional['GkeStandardRolloutPolicyArgs']] = None):
+        """
+        The pace of a blue-green roll. Give at most one of the two policies.
+
+        :param pulumi.Input['GkeAutoscaledRolloutPolicyArgs'] autoscaled_rollout_policy: Lets the autoscaler grow the new nodes as pods move.
+        :param pulumi.Input[_builtins.str] node_pool_soak_duration: How long the drained nodes are kept for a rollback, such as `3600s`.
+        :param pulumi.Input['GkeStandardRolloutPolicyArgs'] standard_rollout_policy: Drains the old nodes in batches.
+        """
+        if autoscaled_rollout_policy is not None:
+            pulumi.set(__self__, "autoscaled_rollout_policy", autoscaled_rollout_policy)
+        if node_pool_soak_duration is not None:
+            pulumi.set(__self__, "node_pool_soak_duration", node_pool_soak_duration)
+        if standard_rollout_policy is not None:
+            pulumi.set(__self__, "standard_rollout_policy", standard_rollout_policy)
+
+    @_builtins.property
+    @pulumi.getter(name="autoscaledRolloutPolicy")
+    def autoscaled_rollout_policy(self) -> pulumi.Input[Optional['GkeAutoscaledRolloutPolicyArgs']]:
+        """
+        Lets the autoscaler grow the new nodes as pods move.
+        """
+        return pulumi.get(self, "autoscaled_rollout_policy")
+
+    @autoscaled_rollout_policy.setter
+    def autoscaled_rollout_policy(self, value: pulumi.Input[Optional['GkeAutoscaledRolloutPolicyArgs']]):
+        pulumi.set(self, "autoscaled_rollout_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodePoolSoakDuration")
+    def node_pool_soak_duration(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long the drained nodes are kept for a rollback, such as `3600s`.
+        """
+        return pulumi.get(self, "node_pool_soak_duration")
+
+    @node_pool_soak_duration.setter
+    def node_pool_soak_duration(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_pool_soak_duration", value)
+
+    @_builtins.property
+    @pulumi.getter(name="standardRolloutPolicy")
+    def standard_rollout_policy(self) -> pulumi.Input[Optional['GkeStandardRolloutPolicyArgs']]:
+        """
+        Drains the old nodes in batches.
+        """
+        return pulumi.get(self, "standard_rollout_policy")
+
+    @standard_rollout_policy.setter
+    def standard_rollout_policy(self, value: pulumi.Input[Optional['GkeStandardRolloutPolicyArgs']]):
+        pulumi.set(self, "standard_rollout_policy", value)
+
+
+class GkeBootDiskArgsDict(TypedDict):
+    """
+    The speed of a Hyperdisk boot disk.
+    """
+    provisioned_iops: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Operations a second.
+    """
+    provisioned_throughput: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    MiB a second.
+    """
+
+@pulumi.input_type
+class GkeBootDiskArgs:
+    def __init__(__self__, *,
+                 provisioned_iops: pulumi.Input[Optional[_builtins.int]] = None,
+                 provisioned_throughput: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        The speed of a Hyperdisk boot disk.
+
+        :param pulumi.Input[_builtins.int] provisioned_iops: Operations a second.
+        :param pulumi.Input[_builtins.int] provisioned_throughput: MiB a second.
+        """
+        if provisioned_iops is not None:
+            pulumi.set(__self__, "provisioned_iops", provisioned_iops)
+        if provisioned_throughput is not None:
+            pulumi.set(__self__, "provisioned_throughput", provisioned_throughput)
+
+    @_builtins.property
+    @pulumi.getter(name="provisionedIops")
+    def provisioned_iops(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Operations a second.
+        """
+        return pulumi.get(self, "provisioned_iops")
+
+    @provisioned_iops.setter
+    def provisioned_iops(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "provisioned_iops", value)
+
+    @_builtins.property
+    @pulumi.getter(name="provisionedThroughput")
+    def provisioned_throughput(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        MiB a second.
+        """
+        return pulumi.get(self, "provisioned_throughput")
+
+    @provisioned_throughput.setter
+    def provisioned_throughput(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "provisioned_throughput", value)
+
+
+class GkeConfidentialNodesArgsDict(TypedDict):
+    """
+    Encryption of memory.
+    """
+    confidential_instance_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeConfidentialInstanceType']]]]
+    """
+    Its technology.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is on.
+    """
+
+@pulumi.input_type
+class GkeConfidentialNodesArgs:
+    def __init__(__self__, *,
+                 confidential_instance_type: pulumi.Input[Optional[Union[_builtins.str, 'GkeConfidentialInstanceType']]] = None,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        Encryption of memory.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeConfidentialInstanceType']] confidential_instance_type: Its technology.
+        :param pulumi.Input[_builtins.bool] enabled: Whether it is on.
+        """
+        if confidential_instance_type is not None:
+            pulumi.set(__self__, "confidential_instance_type", confidential_instance_type)
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="confidentialInstanceType")
+    def confidential_instance_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeConfidentialInstanceType']]]:
+        """
+        Its technology.
+        """
+        return pulumi.get(self, "confidential_instance_type")
+
+    @confidential_instance_type.setter
+    def confidential_instance_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeConfidentialInstanceType']]]):
+        pulumi.set(self, "confidential_instance_type", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+
+class GkeContainerdConfigArgsDict(TypedDict):
+    """
+    Settings of containerd.
+    """
+    private_registry_access_config: NotRequired[pulumi.Input[Optional['GkePrivateRegistryAccessConfigArgsDict']]]
+    """
+    Trust in the certificate authorities of private registries.
+    """
+    registry_hosts: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryArgsDict']]]]]
+    """
+    Mirrors and connection settings, for each registry.
+    """
+    writable_cgroups: NotRequired[pulumi.Input[Optional['GkeSwitchArgsDict']]]
+    """
+    Whether containers may write to their own cgroups.
+    """
+
+@pulumi.input_type
+class GkeContainerdConfigArgs:
+    def __init__(__self__, *,
+                 private_registry_access_config: pulumi.Input[Optional['GkePrivateRegistryAccessConfigArgs']] = None,
+                 registry_hosts: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryArgs']]]] = None,
+                 writable_cgroups: pulumi.Input[Optional['GkeSwitchArgs']] = None):
+        """
+        Settings of containerd.
+
+        :param pulumi.Input['GkePrivateRegistryAccessConfigArgs'] private_registry_access_config: Trust in the certificate authorities of private registries.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeRegistryArgs']]] registry_hosts: Mirrors and connection settings, for each registry.
+        :param pulumi.Input['GkeSwitchArgs'] writable_cgroups: Whether containers may write to their own cgroups.
+        """
+        if private_registry_access_config is not None:
+            pulumi.set(__self__, "private_registry_access_config", private_registry_access_config)
+        if registry_hosts is not None:
+            pulumi.set(__self__, "registry_hosts", registry_hosts)
+        if writable_cgroups is not None:
+            pulumi.set(__self__, "writable_cgroups", writable_cgroups)
+
+    @_builtins.property
+    @pulumi.getter(name="privateRegistryAccessConfig")
+    def private_registry_access_config(self) -> pulumi.Input[Optional['GkePrivateRegistryAccessConfigArgs']]:
+        """
+        Trust in the certificate authorities of private registries.
+        """
+        return pulumi.get(self, "private_registry_access_config")
+
+    @private_registry_access_config.setter
+    def private_registry_access_config(self, value: pulumi.Input[Optional['GkePrivateRegistryAccessConfigArgs']]):
+        pulumi.set(self, "private_registry_access_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="registryHosts")
+    def registry_hosts(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryArgs']]]]:
+        """
+        Mirrors and connection settings, for each registry.
+        """
+        return pulumi.get(self, "registry_hosts")
+
+    @registry_hosts.setter
+    def registry_hosts(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryArgs']]]]):
+        pulumi.set(self, "registry_hosts", value)
+
+    @_builtins.property
+    @pulumi.getter(name="writableCgroups")
+    def writable_cgroups(self) -> pulumi.Input[Optional['GkeSwitchArgs']]:
+        """
+        Whether containers may write to their own cgroups.
+        """
+        return pulumi.get(self, "writable_cgroups")
+
+    @writable_cgroups.setter
+    def writable_cgroups(self, value: pulumi.Input[Optional['GkeSwitchArgs']]):
+        pulumi.set(self, "writable_cgroups", value)
+
+
+class GkeCrashLoopBackOffArgsDict(TypedDict):
+    """
+    The pauses between restarts of a failing container.
+    """
+    max_container_restart_period: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The longest pause, such as `60s`.
+    """
+
+@pulumi.input_type
+class GkeCrashLoopBackOffArgs:
+    def __init__(__self__, *,
+                 max_container_restart_period: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        The pauses between restarts of a failing container.
+
+        :param pulumi.Input[_builtins.str] max_container_restart_period: The longest pause, such as `60s`.
+        """
+        if max_container_restart_period is not None:
+            pulumi.set(__self__, "max_container_restart_period", max_container_restart_period)
+
+    @_builtins.property
+    @pulumi.getter(name="maxContainerRestartPeriod")
+    def max_container_restart_period(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The longest pause, such as `60s`.
+        """
+        return pulumi.get(self, "max_container_restart_period")
+
+    @max_container_restart_period.setter
+    def max_container_restart_period(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "max_container_restart_period", value)
+
+
+class GkeCustomNodeInitArgsDict(TypedDict):
+    """
+    What a node runs when it starts.
+    """
+    init_script: NotRequired[pulumi.Input[Optional['GkeInitScriptArgsDict']]]
+    """
+    A script, from Cloud Storage or from Secret Manager.
+    """
+
+@pulumi.input_type
+class GkeCustomNodeInitArgs:
+    def __init__(__self__, *,
+                 init_script: pulumi.Input[Optional['GkeInitScriptArgs']] = None):
+        """
+        What a node runs when it starts.
+
+        :param pulumi.Input['GkeInitScriptArgs'] init_script: A script, from Cloud Storage or from Secret Manager.
+        """
+        if init_script is not None:
+            pulumi.set(__self__, "init_script", init_script)
+
+    @_builtins.property
+    @pulumi.getter(name="initScript")
+    def init_script(self) -> pulumi.Input[Optional['GkeInitScriptArgs']]:
+        """
+        A script, from Cloud Storage or from Secret Manager.
+        """
+        return pulumi.get(self, "init_script")
+
+    @init_script.setter
+    def init_script(self, value: pulumi.Input[Optional['GkeInitScriptArgs']]):
+        pulumi.set(self, "init_script", value)
+
+
+class GkeDetailsArgsDict(TypedDict):
+    """
+    A Google GKE node pool, as it stands.
+    """
+    auto_upgrade: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether GKE keeps the nodes at the version of the control plane.
+    """
+    best_effort_provisioning: NotRequired[pulumi.Input[Optional['GkeBestEffortProvisioningArgsDict']]]
+    """
+    Lets a create succeed with fewer nodes when a zone has run out of machines.
+    """
+    blue_green_settings: NotRequired[pulumi.Input[Optional['GkeBlueGreenSettingsArgsDict']]]
+    """
+    The pace of a blue-green roll.
+    """
+    cluster: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+    the location.
+    """
+    effective_taints: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgsDict']]]]]
+    """
+    All the taints of the nodes, with those that GKE adds.
+    """
+    instance_group_urls: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The URLs of the pool's instance group managers, one for each zone.
+    """
+    location: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+    """
+    location_policy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]]]
+    """
+    How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+    """
+    maintenance_policy: NotRequired[pulumi.Input[Optional['GkeMaintenancePolicyArgsDict']]]
+    """
+    When GKE leaves the pool alone.
+    """
+    managed_instance_group_urls: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The URLs of the instance groups that those manage, as a load balancer's backend takes them.
+    """
+    max_pods_per_node: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+    """
+    network_config: NotRequired[pulumi.Input[Optional['GkeNetworkConfigArgsDict']]]
+    """
+    Where the pool's network differs from its cluster's.
+    """
+    node_config: NotRequired[pulumi.Input[Optional['GkeNodeConfigArgsDict']]]
+    """
+    The API's NodeConfig, without what the portable inputs cover.
+    """
+    node_drain_config: NotRequired[pulumi.Input[Optional['GkeNodeDrainConfigArgsDict']]]
+    """
+    How GKE itself drains the nodes.
+    """
+    node_locations: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The zones of the nodes. A new pool defaults to its cluster's.
+    """
+    operation: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of the operation that was in progress on the pool when it was last read, if any.
+    """
+    placement_policy: NotRequired[pulumi.Input[Optional['GkePlacementPolicyArgsDict']]]
+    """
+    How close together the machines are placed.
+    """
+    project: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's project. Defaults to the id's, or else to the provider's.
+    """
+    queued_provisioning: NotRequired[pulumi.Input[Optional['GkeSwitchArgsDict']]]
+    """
+    Whether nodes come only through queued ProvisioningRequests.
+    """
+    sizes_per_zone: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+    those of all zones.
+    """
+    upgrade_strategy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]]]
+    """
+    How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+    """
+
+@pulumi.input_type
+class GkeDetailsArgs:
+    def __init__(__self__, *,
+                 auto_upgrade: pulumi.Input[Optional[_builtins.bool]] = None,
+                 best_effort_provisioning: pulumi.Input[Optional['GkeBestEffortProvisioningArgs']] = None,
+                 blue_green_settings: pulumi.Input[Optional['GkeBlueGreenSettingsArgs']] = None,
+                 cluster: pulumi.Input[Optional[_builtins.str]] = None,
+                 effective_taints: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]] = None,
+                 instance_group_urls: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 location: pulumi.Input[Optional[_builtins.str]] = None,
+                 location_policy: pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]] = None,
+                 maintenance_policy: pulumi.Input[Optional['GkeMaintenancePolicyArgs']] = None,
+                 managed_instance_group_urls: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 max_pods_per_node: pulumi.Input[Optional[_builtins.int]] = None,
+                 network_config: pulumi.Input[Optional['GkeNetworkConfigArgs']] = None,
+                 node_config: pulumi.Input[Optional['GkeNodeConfigArgs']] = None,
+                 node_drain_config: pulumi.Input[Optional['GkeNodeDrainConfigArgs']] = None,
+                 node_locations: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 operation: pulumi.Input[Optional[_builtins.str]] = None,
+                 placement_policy: pulumi.Input[Optional['GkePlacementPolicyArgs']] = None,
+                 project: pulumi.Input[Optional[_builtins.str]] = None,
+                 queued_provisioning: pulumi.Input[Optional['GkeSwitchArgs']] = None,
+                 sizes_per_zone: pulumi.Input[Optional[_builtins.bool]] = None,
+                 upgrade_strategy: pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]] = None):
+        """
+        A Google GKE node pool, as it stands.
+
+        :param pulumi.Input[_builtins.bool] auto_upgrade: Whether GKE keeps the nodes at the version of the control plane.
+        :param pulumi.Input['GkeBestEffortProvisioningArgs'] best_effort_provisioning: Lets a create succeed with fewer nodes when a zone has run out of machines.
+        :param pulumi.Input['GkeBlueGreenSettingsArgs'] blue_green_settings: The pace of a blue-green roll.
+        :param pulumi.Input[_builtins.str] cluster: The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+               the location.
+        :param pulumi.Input[Sequence[pulumi.Input['TaintArgs']]] effective_taints: All the taints of the nodes, with those that GKE adds.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_group_urls: The URLs of the pool's instance group managers, one for each zone.
+        :param pulumi.Input[_builtins.str] location: The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+        :param pulumi.Input[Union[_builtins.str, 'GkeLocationPolicy']] location_policy: How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+        :param pulumi.Input['GkeMaintenancePolicyArgs'] maintenance_policy: When GKE leaves the pool alone.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] managed_instance_group_urls: The URLs of the instance groups that those manage, as a load balancer's backend takes them.
+        :param pulumi.Input[_builtins.int] max_pods_per_node: The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+        :param pulumi.Input['GkeNetworkConfigArgs'] network_config: Where the pool's network differs from its cluster's.
+        :param pulumi.Input['GkeNodeConfigArgs'] node_config: The API's NodeConfig, without what the portable inputs cover.
+        :param pulumi.Input['GkeNodeDrainConfigArgs'] node_drain_config: How GKE itself drains the nodes.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] node_locations: The zones of the nodes. A new pool defaults to its cluster's.
+        :param pulumi.Input[_builtins.str] operation: The id of the operation that was in progress on the pool when it was last read, if any.
+        :param pulumi.Input['GkePlacementPolicyArgs'] placement_policy: How close together the machines are placed.
+        :param pulumi.Input[_builtins.str] project: The cluster's project. Defaults to the id's, or else to the provider's.
+        :param pulumi.Input['GkeSwitchArgs'] queued_provisioning: Whether nodes come only through queued ProvisioningRequests.
+        :param pulumi.Input[_builtins.bool] sizes_per_zone: Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+               those of all zones.
+        :param pulumi.Input[Union[_builtins.str, 'GkeUpgradeStrategy']] upgrade_strategy: How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+        """
+        if auto_upgrade is not None:
+            pulumi.set(__self__, "auto_upgrade", auto_upgrade)
+        if best_effort_provisioning is not None:
+            pulumi.set(__self__, "best_effort_provisioning", best_effort_provisioning)
+        if blue_green_settings is not None:
+            pulumi.set(__self__, "blue_green_settings", blue_green_settings)
+        if cluster is not None:
+            pulumi.set(__self__, "cluster", cluster)
+        if effective_taints is not None:
+            pulumi.set(__self__, "effective_taints", effective_taints)
+        if instance_group_urls is not None:
+            pulumi.set(__self__, "instance_group_urls", instance_group_urls)
+        if location is not None:
+            pulumi.set(__self__, "location", location)
+        if location_policy is not None:
+            pulumi.set(__self__, "location_policy", location_policy)
+        if maintenance_policy is not None:
+            pulumi.set(__self__, "maintenance_policy", maintenance_policy)
+        if managed_instance_group_urls is not None:
+            pulumi.set(__self__, "managed_instance_group_urls", managed_instance_group_urls)
+        if max_pods_per_node is not None:
+            pulumi.set(__self__, "max_pods_per_node", max_pods_per_node)
+        if network_config is not None:
+            pulumi.set(__self__, "network_config", network_config)
+        if node_config is not None:
+            pulumi.set(__self__, "node_config", node_config)
+        if node_drain_config is not None:
+            pulumi.set(__self__, "node_drain_config", node_drain_config)
+        if node_locations is not None:
+            pulumi.set(__self__, "node_locations", node_locations)
+        if operation is not None:
+            pulumi.set(__self__, "operation", operation)
+        if placement_policy is not None:
+            pulumi.set(__self__, "placement_policy", placement_policy)
+        if project is not None:
+            pulumi.set(__self__, "project", project)
+        if queued_provisioning is not None:
+            pulumi.set(__self__, "queued_provisioning", queued_provisioning)
+        if sizes_per_zone is not None:
+            pulumi.set(__self__, "sizes_per_zone", sizes_per_zone)
+        if upgrade_strategy is not None:
+            pulumi.set(__self__, "upgrade_strategy", upgrade_strategy)
+
+    @_builtins.property
+    @pulumi.getter(name="autoUpgrade")
+    def auto_upgrade(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether GKE keeps the nodes at the version of the control plane.
+        """
+        return pulumi.get(self, "auto_upgrade")
+
+    @auto_upgrade.setter
+    def auto_upgrade(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "auto_upgrade", value)
+
+    @_builtins.property
+    @pulumi.getter(name="bestEffortProvisioning")
+    def best_effort_provisioning(self) -> pulumi.Input[Optional['GkeBestEffortProvisioningArgs']]:
+        """
+        Lets a create succeed with fewer nodes when a zone has run out of machines.
+        """
+        return pulumi.get(self, "best_effort_provisioning")
+
+    @best_effort_provisioning.setter
+    def best_effort_provisioning(self, value: pulumi.Input[Optional['GkeBestEffortProvisioningArgs']]):
+        pulumi.set(self, "best_effort_provisioning", value)
+
+    @_builtins.property
+    @pulumi.getter(name="blueGreenSettings")
+    def blue_green_settings(self) -> pulumi.Input[Optional['GkeBlueGreenSettingsArgs']]:
+        """
+        The pace of a blue-green roll.
+        """
+        return pulumi.get(self, "blue_green_settings")
+
+    @blue_green_settings.setter
+    def blue_green_settings(self, value: pulumi.Input[Optional['GkeBlueGreenSettingsArgs']]):
+        pulumi.set(self, "blue_green_settings", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def cluster(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+        the location.
+        """
+        return pulumi.get(self, "cluster")
+
+    @cluster.setter
+    def cluster(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cluster", value)
+
+    @_builtins.property
+    @pulumi.getter(name="effectiveTaints")
+    def effective_taints(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]:
+        """
+        All the taints of the nodes, with those that GKE adds.
+        """
+        return pulumi.get(self, "effective_taints")
+
+    @effective_taints.setter
+    def effective_taints(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]):
+        pulumi.set(self, "effective_taints", value)
+
+    @_builtins.property
+    @pulumi.getter(name="instanceGroupUrls")
+    def instance_group_urls(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The URLs of the pool's instance group managers, one for each zone.
+        """
+        return pulumi.get(self, "instance_group_urls")
+
+    @instance_group_urls.setter
+    def instance_group_urls(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "instance_group_urls", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def location(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+        """
+        return pulumi.get(self, "location")
+
+    @location.setter
+    def location(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "location", value)
+
+    @_builtins.property
+    @pulumi.getter(name="locationPolicy")
+    def location_policy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]]:
+        """
+        How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+        """
+        return pulumi.get(self, "location_policy")
+
+    @location_policy.setter
+    def location_policy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeLocationPolicy']]]):
+        pulumi.set(self, "location_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maintenancePolicy")
+    def maintenance_policy(self) -> pulumi.Input[Optional['GkeMaintenancePolicyArgs']]:
+        """
+        When GKE leaves the pool alone.
+        """
+        return pulumi.get(self, "maintenance_policy")
+
+    @maintenance_policy.setter
+    def maintenance_policy(self, value: pulumi.Input[Optional['GkeMaintenancePolicyArgs']]):
+        pulumi.set(self, "maintenance_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="managedInstanceGroupUrls")
+    def managed_instance_group_urls(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The URLs of the instance groups that those manage, as a load balancer's backend takes them.
+        """
+        return pulumi.get(self, "managed_instance_group_urls")
+
+    @managed_instance_group_urls.setter
+    def managed_instance_group_urls(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "managed_instance_group_urls", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPodsPerNode")
+    def max_pods_per_node(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+        """
+        return pulumi.get(self, "max_pods_per_node")
+
+    @max_pods_per_node.setter
+    def max_pods_per_node(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_pods_per_node", value)
+
+    @_builtins.property
+    @pulumi.getter(name="networkConfig")
+    def network_config(self) -> pulumi.Input[Optional['GkeNetworkConfigArgs']]:
+        """
+        Where the pool's network differs from its cluster's.
+        """
+        return pulumi.get(self, "network_config")
+
+    @network_config.setter
+    def network_config(self, value: pulumi.Input[Optional['GkeNetworkConfigArgs']]):
+        pulumi.set(self, "network_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeConfig")
+    def node_config(self) -> pulumi.Input[Optional['GkeNodeConfigArgs']]:
+        """
+        The API's NodeConfig, without what the portable inputs cover.
+        """
+        return pulumi.get(self, "node_config")
+
+    @node_config.setter
+    def node_config(self, value: pulumi.Input[Optional['GkeNodeConfigArgs']]):
+        pulumi.set(self, "node_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeDrainConfig")
+    def node_drain_config(self) -> pulumi.Input[Optional['GkeNodeDrainConfigArgs']]:
+        """
+        How GKE itself drains the nodes.
+        """
+        return pulumi.get(self, "node_drain_config")
+
+    @node_drain_config.setter
+    def node_drain_config(self, value: pulumi.Input[Optional['GkeNodeDrainConfigArgs']]):
+        pulumi.set(self, "node_drain_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeLocations")
+    def node_locations(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The zones of the nodes. A new pool defaults to its cluster's.
+        """
+        return pulumi.get(self, "node_locations")
+
+    @node_locations.setter
+    def node_locations(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "node_locations", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def operation(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of the operation that was in progress on the pool when it was last read, if any.
+        """
+        return pulumi.get(self, "operation")
+
+    @operation.setter
+    def operation(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "operation", value)
+
+    @_builtins.property
+    @pulumi.getter(name="placementPolicy")
+    def placement_policy(self) -> pulumi.Input[Optional['GkePlacementPolicyArgs']]:
+        """
+        How close together the machines are placed.
+        """
+        return pulumi.get(self, "placement_policy")
+
+    @placement_policy.setter
+    def placement_policy(self, value: pulumi.Input[Optional['GkePlacementPolicyArgs']]):
+        pulumi.set(self, "placement_policy", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def project(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's project. Defaults to the id's, or else to the provider's.
+        """
+        return pulumi.get(self, "project")
+
+    @project.setter
+    def project(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "project", value)
+
+    @_builtins.property
+    @pulumi.getter(name="queuedProvisioning")
+    def queued_provisioning(self) -> pulumi.Input[Optional['GkeSwitchArgs']]:
+        """
+        Whether nodes come only through queued ProvisioningRequests.
+        """
+        return pulumi.get(self, "queued_provisioning")
+
+    @queued_provisioning.setter
+    def queued_provisioning(self, value: pulumi.Input[Optional['GkeSwitchArgs']]):
+        pulumi.set(self, "queued_provisioning", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sizesPerZone")
+    def sizes_per_zone(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+        those of all zones.
+        """
+        return pulumi.get(self, "sizes_per_zone")
+
+    @sizes_per_zone.setter
+    def sizes_per_zone(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "sizes_per_zone", value)
+
+    @_builtins.property
+    @pulumi.getter(name="upgradeStrategy")
+    def upgrade_strategy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]]:
+        """
+        How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+        """
+        return pulumi.get(self, "upgrade_strategy")
+
+    @upgrade_strategy.setter
+    def upgrade_strategy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeUpgradeStrategy']]]):
+        pulumi.set(self, "upgrade_strategy", value)
+
+
+class GkeDiskIoSchedulerArgsDict(TypedDict):
+    """
+    I/O schedulers: `mq-deadline`, `bfq`, `kyber` or `none`.
+    """
+    node_attached_disk_io_scheduler: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For attached disks.
+    """
+    node_system_io_scheduler: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For the system's own disk.
+    """
+
+@pulumi.input_type
+class GkeDiskIoSchedulerArgs:
+    def __init__(__self__, *,
+                 node_attached_disk_io_scheduler: pulumi.Input[Optional[_builtins.str]] = None,
+                 node_system_io_scheduler: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        I/O schedulers: `mq-deadline`, `bfq`, `kyber` or `none`.
+
+        :param pulumi.Input[_builtins.str] node_attached_disk_io_scheduler: For attached disks.
+        :param pulumi.Input[_builtins.str] node_system_io_scheduler: For the system's own disk.
+        """
+        if node_attached_disk_io_scheduler is not None:
+            pulumi.set(__self__, "node_attached_disk_io_scheduler", node_attached_disk_io_scheduler)
+        if node_system_io_scheduler is not None:
+            pulumi.set(__self__, "node_system_io_scheduler", node_system_io_scheduler)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeAttachedDiskIoScheduler")
+    def node_attached_disk_io_scheduler(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For attached disks.
+        """
+        return pulumi.get(self, "node_attached_disk_io_scheduler")
+
+    @node_attached_disk_io_scheduler.setter
+    def node_attached_disk_io_scheduler(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_attached_disk_io_scheduler", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeSystemIoScheduler")
+    def node_system_io_scheduler(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For the system's own disk.
+        """
+        return pulumi.get(self, "node_system_io_scheduler")
+
+    @node_system_io_scheduler.setter
+    def node_system_io_scheduler(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_system_io_scheduler", value)
+
+
+class GkeEphemeralStorageLocalSsdConfigArgsDict(TypedDict):
+    """
+    Local NVMe SSDs for ephemeral storage.
+    """
+    data_cache_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How many serve as a cache of persistent disks.
+    """
+    ephemeral_capacity_gb: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The GB for ephemeral storage, where the rest is left as raw blocks.
+    """
+    local_ssd_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How many each node has. Some machine types fix the number.
+    """
+
+@pulumi.input_type
+class GkeEphemeralStorageLocalSsdConfigArgs:
+    def __init__(__self__, *,
+                 data_cache_count: pulumi.Input[Optional[_builtins.int]] = None,
+                 ephemeral_capacity_gb: pulumi.Input[Optional[_builtins.int]] = None,
+                 local_ssd_count: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Local NVMe SSDs for ephemeral storage.
+
+        :param pulumi.Input[_builtins.int] data_cache_count: How many serve as a cache of persistent disks.
+        :param pulumi.Input[_builtins.int] ephemeral_capacity_gb: The GB for ephemeral storage, where the rest is left as raw blocks.
+        :param pulumi.Input[_builtins.int] local_ssd_count: How many each node has. Some machine types fix the number.
+        """
+        if data_cache_count is not None:
+            pulumi.set(__self__, "data_cache_count", data_cache_count)
+        if ephemeral_capacity_gb is not None:
+            pulumi.set(__self__, "ephemeral_capacity_gb", ephemeral_capacity_gb)
+        if local_ssd_count is not None:
+            pulumi.set(__self__, "local_ssd_count", local_ssd_count)
+
+    @_builtins.property
+    @pulumi.getter(name="dataCacheCount")
+    def data_cache_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How many serve as a cache of persistent disks.
+        """
+        return pulumi.get(self, "data_cache_count")
+
+    @data_cache_count.setter
+    def data_cache_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "data_cache_count", value)
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralCapacityGb")
+    def ephemeral_capacity_gb(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The GB for ephemeral storage, where the rest is left as raw blocks.
+        """
+        return pulumi.get(self, "ephemeral_capacity_gb")
+
+    @ephemeral_capacity_gb.setter
+    def ephemeral_capacity_gb(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "ephemeral_capacity_gb", value)
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdCount")
+    def local_ssd_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How many each node has. Some machine types fix the number.
+        """
+        return pulumi.get(self, "local_ssd_count")
+
+    @local_ssd_count.setter
+    def local_ssd_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "local_ssd_count", value)
+
+
+class GkeEtcHostsEntryArgsDict(TypedDict):
+    """
+    A line of `/etc/hosts`.
+    """
+    host: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name.
+    """
+    ip: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its address.
+    """
+
+@pulumi.input_type
+class GkeEtcHostsEntryArgs:
+    def __init__(__self__, *,
+                 host: pulumi.Input[Optional[_builtins.str]] = None,
+                 ip: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A line of `/etc/hosts`.
+
+        :param pulumi.Input[_builtins.str] host: The name.
+        :param pulumi.Input[_builtins.str] ip: Its address.
+        """
+        if host is not None:
+            pulumi.set(__self__, "host", host)
+        if ip is not None:
+            pulumi.set(__self__, "ip", ip)
+
+    @_builtins.property
+    @pulumi.getter
+    def host(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name.
+        """
+        return pulumi.get(self, "host")
+
+    @host.setter
+    def host(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "host", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def ip(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its address.
+        """
+        return pulumi.get(self, "ip")
+
+    @ip.setter
+    def ip(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "ip", value)
+
+
+class GkeEvictionSignalsArgsDict(TypedDict):
+    """
+    A value for each resource whose shortage evicts pods.
+    """
+    imagefs_available: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For free space on the file system of images.
+    """
+    imagefs_inodes_free: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For free inodes on the file system of images.
+    """
+    memory_available: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For free memory.
+    """
+    nodefs_available: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For free space on the kubelet's file system.
+    """
+    nodefs_inodes_free: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For free inodes on the kubelet's file system.
+    """
+    pid_available: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    For free process ids.
+    """
+
+@pulumi.input_type
+class GkeEvictionSignalsArgs:
+    def __init__(__self__, *,
+                 imagefs_available: pulumi.Input[Optional[_builtins.str]] = None,
+                 imagefs_inodes_free: pulumi.Input[Optional[_builtins.str]] = None,
+                 memory_available: pulumi.Input[Optional[_builtins.str]] = None,
+                 nodefs_available: pulumi.Input[Optional[_builtins.str]] = None,
+                 nodefs_inodes_free: pulumi.Input[Optional[_builtins.str]] = None,
+                 pid_available: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A value for each resource whose shortage evicts pods.
+
+        :param pulumi.Input[_builtins.str] imagefs_available: For free space on the file system of images.
+        :param pulumi.Input[_builtins.str] imagefs_inodes_free: For free inodes on the file system of images.
+        :param pulumi.Input[_builtins.str] memory_available: For free memory.
+        :param pulumi.Input[_builtins.str] nodefs_available: For free space on the kubelet's file system.
+        :param pulumi.Input[_builtins.str] nodefs_inodes_free: For free inodes on the kubelet's file system.
+        :param pulumi.Input[_builtins.str] pid_available: For free process ids.
+        """
+        if imagefs_available is not None:
+            pulumi.set(__self__, "imagefs_available", imagefs_available)
+        if imagefs_inodes_free is not None:
+            pulumi.set(__self__, "imagefs_inodes_free", imagefs_inodes_free)
+        if memory_available is not None:
+            pulumi.set(__self__, "memory_available", memory_available)
+        if nodefs_available is not None:
+            pulumi.set(__self__, "nodefs_available", nodefs_available)
+        if nodefs_inodes_free is not None:
+            pulumi.set(__self__, "nodefs_inodes_free", nodefs_inodes_free)
+        if pid_available is not None:
+            pulumi.set(__self__, "pid_available", pid_available)
+
+    @_builtins.property
+    @pulumi.getter(name="imagefsAvailable")
+    def imagefs_available(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For free space on the file system of images.
+        """
+        return pulumi.get(self, "imagefs_available")
+
+    @imagefs_available.setter
+    def imagefs_available(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "imagefs_available", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imagefsInodesFree")
+    def imagefs_inodes_free(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For free inodes on the file system of images.
+        """
+        return pulumi.get(self, "imagefs_inodes_free")
+
+    @imagefs_inodes_free.setter
+    def imagefs_inodes_free(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "imagefs_inodes_free", value)
+
+    @_builtins.property
+    @pulumi.getter(name="memoryAvailable")
+    def memory_available(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For free memory.
+        """
+        return pulumi.get(self, "memory_available")
+
+    @memory_available.setter
+    def memory_available(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "memory_available", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodefsAvailable")
+    def nodefs_available(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For free space on the kubelet's file system.
+        """
+        return pulumi.get(self, "nodefs_available")
+
+    @nodefs_available.setter
+    def nodefs_available(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "nodefs_available", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodefsInodesFree")
+    def nodefs_inodes_free(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For free inodes on the kubelet's file system.
+        """
+        return pulumi.get(self, "nodefs_inodes_free")
+
+    @nodefs_inodes_free.setter
+    def nodefs_inodes_free(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "nodefs_inodes_free", value)
+
+    @_builtins.property
+    @pulumi.getter(name="pidAvailable")
+    def pid_available(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        For free process ids.
+        """
+        return pulumi.get(self, "pid_available")
+
+    @pid_available.setter
+    def pid_available(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "pid_available", value)
+
+
+class GkeGpuDirectConfigArgsDict(TypedDict):
+    """
+    Direct traffic between GPUs.
+    """
+    gpu_direct_strategy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDirectStrategy']]]]
+    """
+    Its transport.
+    """
+
+@pulumi.input_type
+class GkeGpuDirectConfigArgs:
+    def __init__(__self__, *,
+                 gpu_direct_strategy: pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDirectStrategy']]] = None):
+        """
+        Direct traffic between GPUs.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeGpuDirectStrategy']] gpu_direct_strategy: Its transport.
+        """
+        if gpu_direct_strategy is not None:
+            pulumi.set(__self__, "gpu_direct_strategy", gpu_direct_strategy)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDirectStrategy")
+    def gpu_direct_strategy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDirectStrategy']]]:
+        """
+        Its transport.
+        """
+        return pulumi.get(self, "gpu_direct_strategy")
+
+    @gpu_direct_strategy.setter
+    def gpu_direct_strategy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDirectStrategy']]]):
+        pulumi.set(self, "gpu_direct_strategy", value)
+
+
+class GkeGpuDriverInstallationConfigArgsDict(TypedDict):
+    """
+    Which GPU driver GKE installs.
+    """
+    gpu_driver_version: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDriverVersion']]]]
+    """
+    How the driver is chosen.
+    """
+    specific_version: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The driver's version, with `SPECIFIC`.
+    """
+
+@pulumi.input_type
+class GkeGpuDriverInstallationConfigArgs:
+    def __init__(__self__, *,
+                 gpu_driver_version: pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDriverVersion']]] = None,
+                 specific_version: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Which GPU driver GKE installs.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeGpuDriverVersion']] gpu_driver_version: How the driver is chosen.
+        :param pulumi.Input[_builtins.str] specific_version: The driver's version, with `SPECIFIC`.
+        """
+        if gpu_driver_version is not None:
+            pulumi.set(__self__, "gpu_driver_version", gpu_driver_version)
+        if specific_version is not None:
+            pulumi.set(__self__, "specific_version", specific_version)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDriverVersion")
+    def gpu_driver_version(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDriverVersion']]]:
+        """
+        How the driver is chosen.
+        """
+        return pulumi.get(self, "gpu_driver_version")
+
+    @gpu_driver_version.setter
+    def gpu_driver_version(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuDriverVersion']]]):
+        pulumi.set(self, "gpu_driver_version", value)
+
+    @_builtins.property
+    @pulumi.getter(name="specificVersion")
+    def specific_version(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The driver's version, with `SPECIFIC`.
+        """
+        return pulumi.get(self, "specific_version")
+
+    @specific_version.setter
+    def specific_version(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "specific_version", value)
+
+
+class GkeGpuSharingConfigArgsDict(TypedDict):
+    """
+    Lets several containers use one GPU.
+    """
+    gpu_sharing_strategy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuSharingStrategy']]]]
+    """
+    How they share it.
+    """
+    max_shared_clients_per_gpu: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most containers on one GPU.
+    """
+
+@pulumi.input_type
+class GkeGpuSharingConfigArgs:
+    def __init__(__self__, *,
+                 gpu_sharing_strategy: pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuSharingStrategy']]] = None,
+                 max_shared_clients_per_gpu: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Lets several containers use one GPU.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeGpuSharingStrategy']] gpu_sharing_strategy: How they share it.
+        :param pulumi.Input[_builtins.int] max_shared_clients_per_gpu: The most containers on one GPU.
+        """
+        if gpu_sharing_strategy is not None:
+            pulumi.set(__self__, "gpu_sharing_strategy", gpu_sharing_strategy)
+        if max_shared_clients_per_gpu is not None:
+            pulumi.set(__self__, "max_shared_clients_per_gpu", max_shared_clients_per_gpu)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuSharingStrategy")
+    def gpu_sharing_strategy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuSharingStrategy']]]:
+        """
+        How they share it.
+        """
+        return pulumi.get(self, "gpu_sharing_strategy")
+
+    @gpu_sharing_strategy.setter
+    def gpu_sharing_strategy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeGpuSharingStrategy']]]):
+        pulumi.set(self, "gpu_sharing_strategy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxSharedClientsPerGpu")
+    def max_shared_clients_per_gpu(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most containers on one GPU.
+        """
+        return pulumi.get(self, "max_shared_clients_per_gpu")
+
+    @max_shared_clients_per_gpu.setter
+    def max_shared_clients_per_gpu(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_shared_clients_per_gpu", value)
+
+
+class GkeHostMaintenancePolicyArgsDict(TypedDict):
+    """
+    When hosts are maintained.
+    """
+    maintenance_interval: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeMaintenanceInterval']]]]
+    """
+    As updates appear, or in batches.
+    """
+    opportunistic_maintenance_strategy: NotRequired[pulumi.Input[Optional['GkeOpportunisticMaintenanceStrategyArgsDict']]]
+    """
+    Starts maintenance early on idle nodes.
+    """
+
+@pulumi.input_type
+class GkeHostMaintenancePolicyArgs:
+    def __init__(__self__, *,
+                 maintenance_interval: pulumi.Input[Optional[Union[_builtins.str, 'GkeMaintenanceInterval']]] = None,
+                 opportunistic_maintenance_strategy: pulumi.Input[Optional['GkeOpportunisticMaintenanceStrategyArgs']] = None):
+        """
+        When hosts are maintained.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeMaintenanceInterval']] maintenance_interval: As updates appear, or in batches.
+        :param pulumi.Input['GkeOpportunisticMaintenanceStrategyArgs'] opportunistic_maintenance_strategy: Starts maintenance early on idle nodes.
+        """
+        if maintenance_interval is not None:
+            pulumi.set(__self__, "maintenance_interval", maintenance_interval)
+        if opportunistic_maintenance_strategy is not None:
+            pulumi.set(__self__, "opportunistic_maintenance_strategy", opportunistic_maintenance_strategy)
+
+    @_builtins.property
+    @pulumi.getter(name="maintenanceInterval")
+    def maintenance_interval(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeMaintenanceInterval']]]:
+        """
+        As updates appear, or in batches.
+        """
+        return pulumi.get(self, "maintenance_interval")
+
+    @maintenance_interval.setter
+    def maintenance_interval(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeMaintenanceInterval']]]):
+        pulumi.set(self, "maintenance_interval", value)
+
+    @_builtins.property
+    @pulumi.getter(name="opportunisticMaintenanceStrategy")
+    def opportunistic_maintenance_strategy(self) -> pulumi.Input[Optional['GkeOpportunisticMaintenanceStrategyArgs']]:
+        """
+        Starts maintenance early on idle nodes.
+        """
+        return pulumi.get(self, "opportunistic_maintenance_strategy")
+
+    @opportunistic_maintenance_strategy.setter
+    def opportunistic_maintenance_strategy(self, value: pulumi.Input[Optional['GkeOpportunisticMaintenanceStrategyArgs']]):
+        pulumi.set(self, "opportunistic_maintenance_strategy", value)
+
+
+class GkeHugepagesArgsDict(TypedDict):
+    """
+    Huge pages that are set aside at boot.
+    """
+    hugepage_size1g: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The number of 1 GiB pages.
+    """
+    hugepage_size2m: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The number of 2 MiB pages.
+    """
+
+@pulumi.input_type
+class GkeHugepagesArgs:
+    def __init__(__self__, *,
+                 hugepage_size1g: pulumi.Input[Optional[_builtins.int]] = None,
+                 hugepage_size2m: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Huge pages that are set aside at boot.
+
+        :param pulumi.Input[_builtins.int] hugepage_size1g: The number of 1 GiB pages.
+        :param pulumi.Input[_builtins.int] hugepage_size2m: The number of 2 MiB pages.
+        """
+        if hugepage_size1g is not None:
+            pulumi.set(__self__, "hugepage_size1g", hugepage_size1g)
+        if hugepage_size2m is not None:
+            pulumi.set(__self__, "hugepage_size2m", hugepage_size2m)
+
+    @_builtins.property
+    @pulumi.getter(name="hugepageSize1g")
+    def hugepage_size1g(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The number of 1 GiB pages.
+        """
+        return pulumi.get(self, "hugepage_size1g")
+
+    @hugepage_size1g.setter
+    def hugepage_size1g(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "hugepage_size1g", value)
+
+    @_builtins.property
+    @pulumi.getter(name="hugepageSize2m")
+    def hugepage_size2m(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The number of 2 MiB pages.
+        """
+        return pulumi.get(self, "hugepage_size2m")
+
+    @hugepage_size2m.setter
+    def hugepage_size2m(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "hugepage_size2m", value)
+
+
+class GkeInitScriptArgsDict(TypedDict):
+    """
+    A script that a node runs when it starts.
+    """
+    args: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Its arguments.
+    """
+    gcp_secret_manager_secret_uri: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The path of the secret version that holds it.
+    """
+    gcs_generation: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The generation of the object at `gcsUri`.
+    """
+    gcs_uri: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The `gs://` object that holds it.
+    """
+
+@pulumi.input_type
+class GkeInitScriptArgs:
+    def __init__(__self__, *,
+                 args: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 gcp_secret_manager_secret_uri: pulumi.Input[Optional[_builtins.str]] = None,
+                 gcs_generation: pulumi.Input[Optional[_builtins.int]] = None,
+                 gcs_uri: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A script that a node runs when it starts.
+
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] args: Its arguments.
+        :param pulumi.Input[_builtins.str] gcp_secret_manager_secret_uri: The path of the secret version that holds it.
+        :param pulumi.Input[_builtins.int] gcs_generation: The generation of the object at `gcsUri`.
+        :param pulumi.Input[_builtins.str] gcs_uri: The `gs://` object that holds it.
+        """
+        if args is not None:
+            pulumi.set(__self__, "args", args)
+        if gcp_secret_manager_secret_uri is not None:
+            pulumi.set(__self__, "gcp_secret_manager_secret_uri", gcp_secret_manager_secret_uri)
+        if gcs_generation is not None:
+            pulumi.set(__self__, "gcs_generation", gcs_generation)
+        if gcs_uri is not None:
+            pulumi.set(__self__, "gcs_uri", gcs_uri)
+
+    @_builtins.property
+    @pulumi.getter
+    def args(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Its arguments.
+        """
+        return pulumi.get(self, "args")
+
+    @args.setter
+    def args(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "args", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gcpSecretManagerSecretUri")
+    def gcp_secret_manager_secret_uri(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The path of the secret version that holds it.
+        """
+        return pulumi.get(self, "gcp_secret_manager_secret_uri")
+
+    @gcp_secret_manager_secret_uri.setter
+    def gcp_secret_manager_secret_uri(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "gcp_secret_manager_secret_uri", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gcsGeneration")
+    def gcs_generation(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The generation of the object at `gcsUri`.
+        """
+        return pulumi.get(self, "gcs_generation")
+
+    @gcs_generation.setter
+    def gcs_generation(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "gcs_generation", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gcsUri")
+    def gcs_uri(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The `gs://` object that holds it.
+        """
+        return pulumi.get(self, "gcs_uri")
+
+    @gcs_uri.setter
+    def gcs_uri(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "gcs_uri", value)
+
+
+class GkeKernelCommandlineArgsDict(TypedDict):
+    """
+    Changes to the kernel's command line.
+    """
+    init_on_alloc: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeInitOnAlloc']]]]
+    """
+    Stops the zeroing of newly allocated memory.
+    """
+    spec_rstack_overflow: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeSpecRstackOverflow']]]]
+    """
+    Turns off the mitigation of speculative return stack overflow.
+    """
+
+@pulumi.input_type
+class GkeKernelCommandlineArgs:
+    def __init__(__self__, *,
+                 init_on_alloc: pulumi.Input[Optional[Union[_builtins.str, 'GkeInitOnAlloc']]] = None,
+                 spec_rstack_overflow: pulumi.Input[Optional[Union[_builtins.str, 'GkeSpecRstackOverflow']]] = None):
+        """
+        Changes to the kernel's command line.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeInitOnAlloc']] init_on_alloc: Stops the zeroing of newly allocated memory.
+        :param pulumi.Input[Union[_builtins.str, 'GkeSpecRstackOverflow']] spec_rstack_overflow: Turns off the mitigation of speculative return stack overflow.
+        """
+        if init_on_alloc is not None:
+            pulumi.set(__self__, "init_on_alloc", init_on_alloc)
+        if spec_rstack_overflow is not None:
+            pulumi.set(__self__, "spec_rstack_overflow", spec_rstack_overflow)
+
+    @_builtins.property
+    @pulumi.getter(name="initOnAlloc")
+    def init_on_alloc(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeInitOnAlloc']]]:
+        """
+        Stops the zeroing of newly allocated memory.
+        """
+        return pulumi.get(self, "init_on_alloc")
+
+    @init_on_alloc.setter
+    def init_on_alloc(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeInitOnAlloc']]]):
+        pulumi.set(self, "init_on_alloc", value)
+
+    @_builtins.property
+    @pulumi.getter(name="specRstackOverflow")
+    def spec_rstack_overflow(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeSpecRstackOverflow']]]:
+        """
+        Turns off the mitigation of speculative return stack overflow.
+        """
+        return pulumi.get(self, "spec_rstack_overflow")
+
+    @spec_rstack_overflow.setter
+    def spec_rstack_overflow(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeSpecRstackOverflow']]]):
+        pulumi.set(self, "spec_rstack_overflow", value)
+
+
+class GkeKernelModuleLoadingArgsDict(TypedDict):
+    """
+    Which kernel modules may be loaded.
+    """
+    policy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeKernelModulePolicy']]]]
+    """
+    Only signed ones, or any.
+    """
+
+@pulumi.input_type
+class GkeKernelModuleLoadingArgs:
+    def __init__(__self__, *,
+                 policy: pulumi.Input[Optional[Union[_builtins.str, 'GkeKernelModulePolicy']]] = None):
+        """
+        Which kernel modules may be loaded.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeKernelModulePolicy']] policy: Only signed ones, or any.
+        """
+        if policy is not None:
+            pulumi.set(__self__, "policy", policy)
+
+    @_builtins.property
+    @pulumi.getter
+    def policy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeKernelModulePolicy']]]:
+        """
+        Only signed ones, or any.
+        """
+        return pulumi.get(self, "policy")
+
+    @policy.setter
+    def policy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeKernelModulePolicy']]]):
+        pulumi.set(self, "policy", value)
+
+
+class GkeKernelOverridesArgsDict(TypedDict):
+    """
+    Kernel settings that are not sysctls.
+    """
+    kernel_commandline_overrides: NotRequired[pulumi.Input[Optional['GkeKernelCommandlineArgsDict']]]
+    """
+    Changes to the kernel's command line.
+    """
+    lru_gen: NotRequired[pulumi.Input[Optional['GkeLruGenArgsDict']]]
+    """
+    Multi-generational page reclaim.
+    """
+
+@pulumi.input_type
+class GkeKernelOverridesArgs:
+    def __init__(__self__, *,
+                 kernel_commandline_overrides: pulumi.Input[Optional['GkeKernelCommandlineArgs']] = None,
+                 lru_gen: pulumi.Input[Optional['GkeLruGenArgs']] = None):
+        """
+        Kernel settings that are not sysctls.
+
+        :param pulumi.Input['GkeKernelCommandlineArgs'] kernel_commandline_overrides: Changes to the kernel's command line.
+        :param pulumi.Input['GkeLruGenArgs'] lru_gen: Multi-generational page reclaim.
+        """
+        if kernel_commandline_overrides is not None:
+            pulumi.set(__self__, "kernel_commandline_overrides", kernel_commandline_overrides)
+        if lru_gen is not None:
+            pulumi.set(__self__, "lru_gen", lru_gen)
+
+    @_builtins.property
+    @pulumi.getter(name="kernelCommandlineOverrides")
+    def kernel_commandline_overrides(self) -> pulumi.Input[Optional['GkeKernelCommandlineArgs']]:
+        """
+        Changes to the kernel's command line.
+        """
+        return pulumi.get(self, "kernel_commandline_overrides")
+
+    @kernel_commandline_overrides.setter
+    def kernel_commandline_overrides(self, value: pulumi.Input[Optional['GkeKernelCommandlineArgs']]):
+        pulumi.set(self, "kernel_commandline_overrides", value)
+
+    @_builtins.property
+    @pulumi.getter(name="lruGen")
+    def lru_gen(self) -> pulumi.Input[Optional['GkeLruGenArgs']]:
+        """
+        Multi-generational page reclaim.
+        """
+        return pulumi.get(self, "lru_gen")
+
+    @lru_gen.setter
+    def lru_gen(self, value: pulumi.Input[Optional['GkeLruGenArgs']]):
+        pulumi.set(self, "lru_gen", value)
+
+
+class GkeKubeletConfigArgsDict(TypedDict):
+    """
+    Settings of the kubelet. GKE chooses whatever is left out.
+    """
+    allowed_unsafe_sysctls: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The unsafe sysctls that pods may set; a name may end in `*`.
+    """
+    container_log_max_files: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most log files kept for a container.
+    """
+    container_log_max_size: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The size at which a log file is rotated, such as `50Mi`.
+    """
+    container_log_max_workers: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most log rotations at once.
+    """
+    container_log_monitor_interval: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How often log sizes are looked at, such as `10s`.
+    """
+    cpu_cfs_quota: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether CPU limits are enforced.
+    """
+    cpu_cfs_quota_period: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The period over which CPU limits are enforced, such as `100ms`.
+    """
+    cpu_manager_policy: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `static` gives guaranteed pods CPUs of their own.
+    """
+    crash_loop_back_off: NotRequired[pulumi.Input[Optional['GkeCrashLoopBackOffArgsDict']]]
+    """
+    The pauses between restarts of a failing container.
+    """
+    eviction_max_pod_grace_period_seconds: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most seconds that a pod gets to stop in a soft eviction.
+    """
+    eviction_minimum_reclaim: NotRequired[pulumi.Input[Optional['GkeEvictionSignalsArgsDict']]]
+    """
+    How much an eviction frees at least, such as `5%`.
+    """
+    eviction_soft: NotRequired[pulumi.Input[Optional['GkeEvictionSignalsArgsDict']]]
+    """
+    The levels under which a soft eviction starts, such as `200Mi` of memory or `15%` of the rest.
+    """
+    eviction_soft_grace_period: NotRequired[pulumi.Input[Optional['GkeEvictionSignalsArgsDict']]]
+    """
+    How long a level must last first, such as `60s`.
+    """
+    image_gc_high_threshold_percent: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The disk usage above which unused images are always removed.
+    """
+    image_gc_low_threshold_percent: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The disk usage below which they never are.
+    """
+    image_maximum_gc_age: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long an unused image may stay, such as `24h`.
+    """
+    image_minimum_gc_age: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long an unused image stays at least, such as `2m`.
+    """
+    insecure_kubelet_readonly_port_enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the unauthenticated port 10255 is open.
+    """
+    max_parallel_image_pulls: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most images pulled at once.
+    """
+    memory_manager: NotRequired[pulumi.Input[Optional['GkeMemoryManagerArgsDict']]]
+    """
+    How memory is assigned across NUMA nodes.
+    """
+    pod_pids_limit: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most processes in a pod, from 1024. 0 is the same as leaving it out.
+    """
+    reserved_resources_config: NotRequired[pulumi.Input[Optional['GkeReservedResourcesConfigArgsDict']]]
+    """
+    What is kept back for the system.
+    """
+    reserved_system_cpus: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The CPUs kept for the system, such as `0-1`.
+    """
+    shutdown_grace_period_critical_pods_seconds: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The part of `shutdownGracePeriodSeconds` that is kept for critical pods.
+    """
+    shutdown_grace_period_seconds: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How long a spot node delays its shutdown for its pods: 0, 30 or 120.
+    """
+    single_process_oom_kill: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether running out of memory kills one process rather than the whole container.
+    """
+    topology_manager: NotRequired[pulumi.Input[Optional['GkeTopologyManagerArgsDict']]]
+    """
+    How CPUs, memory and devices are kept on one NUMA node.
+    """
+
+@pulumi.input_type
+class GkeKubeletConfigArgs:
+    def __init__(__self__, *,
+                 allowed_unsafe_sysctls: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 container_log_max_files: pulumi.Input[Optional[_builtins.int]] = None,
+                 container_log_max_size: pulumi.Input[Optional[_builtins.str]] = None,
+                 container_log_max_workers: pulumi.Input[Optional[_builtins.int]] = None,
+                 container_log_monitor_interval: pulumi.Input[Optional[_builtins.str]] = None,
+                 cpu_cfs_quota: pulumi.Input[Optional[_builtins.bool]] = None,
+                 cpu_cfs_quota_period: pulumi.Input[Optional[_builtins.str]] = None,
+                 cpu_manager_policy: pulumi.Input[Optional[_builtins.str]] = None,
+                 crash_loop_back_off: pulumi.Input[Optional['GkeCrashLoopBackOffArgs']] = None,
+                 eviction_max_pod_grace_period_seconds: pulumi.Input[Optional[_builtins.int]] = None,
+                 eviction_minimum_reclaim: pulumi.Input[Optional['GkeEvictionSignalsArgs']] = None,
+                 eviction_soft: pulumi.Input[Optional['GkeEvictionSignalsArgs']] = None,
+                 eviction_soft_grace_period: pulumi.Input[Optional['GkeEvictionSignalsArgs']] = None,
+                 image_gc_high_threshold_percent: pulumi.Input[Optional[_builtins.int]] = None,
+                 image_gc_low_threshold_percent: pulumi.Input[Optional[_builtins.int]] = None,
+                 image_maximum_gc_age: pulumi.Input[Optional[_builtins.str]] = None,
+                 image_minimum_gc_age: pulumi.Input[Optional[_builtins.str]] = None,
+                 insecure_kubelet_readonly_port_enabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 max_parallel_image_pulls: pulumi.Input[Optional[_builtins.int]] = None,
+                 memory_manager: pulumi.Input[Optional['GkeMemoryManagerArgs']] = None,
+                 pod_pids_limit: pulumi.Input[Optional[_builtins.int]] = None,
+                 reserved_resources_config: pulumi.Input[Optional['GkeReservedResourcesConfigArgs']] = None,
+                 reserved_system_cpus: pulumi.Input[Optional[_builtins.str]] = None,
+                 shutdown_grace_period_critical_pods_seconds: pulumi.Input[Optional[_builtins.int]] = None,
+                 shutdown_grace_period_seconds: pulumi.Input[Optional[_builtins.int]] = None,
+                 single_process_oom_kill: pulumi.Input[Optional[_builtins.bool]] = None,
+                 topology_manager: pulumi.Input[Optional['GkeTopologyManagerArgs']] = None):
+        """
+        Settings of the kubelet. GKE chooses whatever is left out.
+
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_unsafe_sysctls: The unsafe sysctls that pods may set; a name may end in `*`.
+        :param pulumi.Input[_builtins.int] container_log_max_files: The most log files kept for a container.
+        :param pulumi.Input[_builtins.str] container_log_max_size: The size at which a log file is rotated, such as `50Mi`.
+        :param pulumi.Input[_builtins.int] container_log_max_workers: The most log rotations at once.
+        :param pulumi.Input[_builtins.str] container_log_monitor_interval: How often log sizes are looked at, such as `10s`.
+        :param pulumi.Input[_builtins.bool] cpu_cfs_quota: Whether CPU limits are enforced.
+        :param pulumi.Input[_builtins.str] cpu_cfs_quota_period: The period over which CPU limits are enforced, such as `100ms`.
+        :param pulumi.Input[_builtins.str] cpu_manager_policy: `static` gives guaranteed pods CPUs of their own.
+        :param pulumi.Input['GkeCrashLoopBackOffArgs'] crash_loop_back_off: The pauses between restarts of a failing container.
+        :param pulumi.Input[_builtins.int] eviction_max_pod_grace_period_seconds: The most seconds that a pod gets to stop in a soft eviction.
+        :param pulumi.Input['GkeEvictionSignalsArgs'] eviction_minimum_reclaim: How much an eviction frees at least, such as `5%`.
+        :param pulumi.Input['GkeEvictionSignalsArgs'] eviction_soft: The levels under which a soft eviction starts, such as `200Mi` of memory or `15%` of the rest.
+        :param pulumi.Input['GkeEvictionSignalsArgs'] eviction_soft_grace_period: How long a level must last first, such as `60s`.
+        :param pulumi.Input[_builtins.int] image_gc_high_threshold_percent: The disk usage above which unused images are always removed.
+        :param pulumi.Input[_builtins.int] image_gc_low_threshold_percent: The disk usage below which they never are.
+        :param pulumi.Input[_builtins.str] image_maximum_gc_age: How long an unused image may stay, such as `24h`.
+        :param pulumi.Input[_builtins.str] image_minimum_gc_age: How long an unused image stays at least, such as `2m`.
+        :param pulumi.Input[_builtins.bool] insecure_kubelet_readonly_port_enabled: Whether the unauthenticated port 10255 is open.
+        :param pulumi.Input[_builtins.int] max_parallel_image_pulls: The most images pulled at once.
+        :param pulumi.Input['GkeMemoryManagerArgs'] memory_manager: How memory is assigned across NUMA nodes.
+        :param pulumi.Input[_builtins.int] pod_pids_limit: The most processes in a pod, from 1024. 0 is the same as leaving it out.
+        :param pulumi.Input['GkeReservedResourcesConfigArgs'] reserved_resources_config: What is kept back for the system.
+        :param pulumi.Input[_builtins.str] reserved_system_cpus: The CPUs kept for the system, such as `0-1`.
+        :param pulumi.Input[_builtins.int] shutdown_grace_period_critical_pods_seconds: The part of `shutdownGracePeriodSeconds` that is kept for critical pods.
+        :param pulumi.Input[_builtins.int] shutdown_grace_period_seconds: How long a spot node delays its shutdown for its pods: 0, 30 or 120.
+        :param pulumi.Input[_builtins.bool] single_process_oom_kill: Whether running out of memory kills one process rather than the whole container.
+        :param pulumi.Input['GkeTopologyManagerArgs'] topology_manager: How CPUs, memory and devices are kept on one NUMA node.
+        """
+        if allowed_unsafe_sysctls is not None:
+            pulumi.set(__self__, "allowed_unsafe_sysctls", allowed_unsafe_sysctls)
+        if container_log_max_files is not None:
+            pulumi.set(__self__, "container_log_max_files", container_log_max_files)
+        if container_log_max_size is not None:
+            pulumi.set(__self__, "container_log_max_size", container_log_max_size)
+        if container_log_max_workers is not None:
+            pulumi.set(__self__, "container_log_max_workers", container_log_max_workers)
+        if container_log_monitor_interval is not None:
+            pulumi.set(__self__, "container_log_monitor_interval", container_log_monitor_interval)
+        if cpu_cfs_quota is not None:
+            pulumi.set(__self__, "cpu_cfs_quota", cpu_cfs_quota)
+        if cpu_cfs_quota_period is not None:
+            pulumi.set(__self__, "cpu_cfs_quota_period", cpu_cfs_quota_period)
+        if cpu_manager_policy is not None:
+            pulumi.set(__self__, "cpu_manager_policy", cpu_manager_policy)
+        if crash_loop_back_off is not None:
+            pulumi.set(__self__, "crash_loop_back_off", crash_loop_back_off)
+        if eviction_max_pod_grace_period_seconds is not None:
+            pulumi.set(__self__, "eviction_max_pod_grace_period_seconds", eviction_max_pod_grace_period_seconds)
+        if eviction_minimum_reclaim is not None:
+            pulumi.set(__self__, "eviction_minimum_reclaim", eviction_minimum_reclaim)
+        if eviction_soft is not None:
+            pulumi.set(__self__, "eviction_soft", eviction_soft)
+        if eviction_soft_grace_period is not None:
+            pulumi.set(__self__, "eviction_soft_grace_period", eviction_soft_grace_period)
+        if image_gc_high_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_high_threshold_percent", image_gc_high_threshold_percent)
+        if image_gc_low_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_low_threshold_percent", image_gc_low_threshold_percent)
+        if image_maximum_gc_age is not None:
+            pulumi.set(__self__, "image_maximum_gc_age", image_maximum_gc_age)
+        if image_minimum_gc_age is not None:
+            pulumi.set(__self__, "image_minimum_gc_age", image_minimum_gc_age)
+        if insecure_kubelet_readonly_port_enabled is not None:
+            pulumi.set(__self__, "insecure_kubelet_readonly_port_enabled", insecure_kubelet_readonly_port_enabled)
+        if max_parallel_image_pulls is not None:
+            pulumi.set(__self__, "max_parallel_image_pulls", max_parallel_image_pulls)
+        if memory_manager is not None:
+            pulumi.set(__self__, "memory_manager", memory_manager)
+        if pod_pids_limit is not None:
+            pulumi.set(__self__, "pod_pids_limit", pod_pids_limit)
+        if reserved_resources_config is not None:
+            pulumi.set(__self__, "reserved_resources_config", reserved_resources_config)
+        if reserved_system_cpus is not None:
+            pulumi.set(__self__, "reserved_system_cpus", reserved_system_cpus)
+        if shutdown_grace_period_critical_pods_seconds is not None:
+            pulumi.set(__self__, "shutdown_grace_period_critical_pods_seconds", shutdown_grace_period_critical_pods_seconds)
+        if shutdown_grace_period_seconds is not None:
+            pulumi.set(__self__, "shutdown_grace_period_seconds", shutdown_grace_period_seconds)
+        if single_process_oom_kill is not None:
+            pulumi.set(__self__, "single_process_oom_kill", single_process_oom_kill)
+        if topology_manager is not None:
+            pulumi.set(__self__, "topology_manager", topology_manager)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedUnsafeSysctls")
+    def allowed_unsafe_sysctls(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The unsafe sysctls that pods may set; a name may end in `*`.
+        """
+        return pulumi.get(self, "allowed_unsafe_sysctls")
+
+    @allowed_unsafe_sysctls.setter
+    def allowed_unsafe_sysctls(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "allowed_unsafe_sysctls", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxFiles")
+    def container_log_max_files(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most log files kept for a container.
+        """
+        return pulumi.get(self, "container_log_max_files")
+
+    @container_log_max_files.setter
+    def container_log_max_files(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "container_log_max_files", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxSize")
+    def container_log_max_size(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The size at which a log file is rotated, such as `50Mi`.
+        """
+        return pulumi.get(self, "container_log_max_size")
+
+    @container_log_max_size.setter
+    def container_log_max_size(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "container_log_max_size", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxWorkers")
+    def container_log_max_workers(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most log rotations at once.
+        """
+        return pulumi.get(self, "container_log_max_workers")
+
+    @container_log_max_workers.setter
+    def container_log_max_workers(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "container_log_max_workers", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMonitorInterval")
+    def container_log_monitor_interval(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How often log sizes are looked at, such as `10s`.
+        """
+        return pulumi.get(self, "container_log_monitor_interval")
+
+    @container_log_monitor_interval.setter
+    def container_log_monitor_interval(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "container_log_monitor_interval", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuota")
+    def cpu_cfs_quota(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether CPU limits are enforced.
+        """
+        return pulumi.get(self, "cpu_cfs_quota")
+
+    @cpu_cfs_quota.setter
+    def cpu_cfs_quota(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "cpu_cfs_quota", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuotaPeriod")
+    def cpu_cfs_quota_period(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The period over which CPU limits are enforced, such as `100ms`.
+        """
+        return pulumi.get(self, "cpu_cfs_quota_period")
+
+    @cpu_cfs_quota_period.setter
+    def cpu_cfs_quota_period(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cpu_cfs_quota_period", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuManagerPolicy")
+    def cpu_manager_policy(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `static` gives guaranteed pods CPUs of their own.
+        """
+        return pulumi.get(self, "cpu_manager_policy")
+
+    @cpu_manager_policy.setter
+    def cpu_manager_policy(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cpu_manager_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="crashLoopBackOff")
+    def crash_loop_back_off(self) -> pulumi.Input[Optional['GkeCrashLoopBackOffArgs']]:
+        """
+        The pauses between restarts of a failing container.
+        """
+        return pulumi.get(self, "crash_loop_back_off")
+
+    @crash_loop_back_off.setter
+    def crash_loop_back_off(self, value: pulumi.Input[Optional['GkeCrashLoopBackOffArgs']]):
+        pulumi.set(self, "crash_loop_back_off", value)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionMaxPodGracePeriodSeconds")
+    def eviction_max_pod_grace_period_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most seconds that a pod gets to stop in a soft eviction.
+        """
+        return pulumi.get(self, "eviction_max_pod_grace_period_seconds")
+
+    @eviction_max_pod_grace_period_seconds.setter
+    def eviction_max_pod_grace_period_seconds(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "eviction_max_pod_grace_period_seconds", value)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionMinimumReclaim")
+    def eviction_minimum_reclaim(self) -> pulumi.Input[Optional['GkeEvictionSignalsArgs']]:
+        """
+        How much an eviction frees at least, such as `5%`.
+        """
+        return pulumi.get(self, "eviction_minimum_reclaim")
+
+    @eviction_minimum_reclaim.setter
+    def eviction_minimum_reclaim(self, value: pulumi.Input[Optional['GkeEvictionSignalsArgs']]):
+        pulumi.set(self, "eviction_minimum_reclaim", value)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoft")
+    def eviction_soft(self) -> pulumi.Input[Optional['GkeEvictionSignalsArgs']]:
+        """
+        The levels under which a soft eviction starts, such as `200Mi` of memory or `15%` of the rest.
+        """
+        return pulumi.get(self, "eviction_soft")
+
+    @eviction_soft.setter
+    def eviction_soft(self, value: pulumi.Input[Optional['GkeEvictionSignalsArgs']]):
+        pulumi.set(self, "eviction_soft", value)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoftGracePeriod")
+    def eviction_soft_grace_period(self) -> pulumi.Input[Optional['GkeEvictionSignalsArgs']]:
+        """
+        How long a level must last first, such as `60s`.
+        """
+        return pulumi.get(self, "eviction_soft_grace_period")
+
+    @eviction_soft_grace_period.setter
+    def eviction_soft_grace_period(self, value: pulumi.Input[Optional['GkeEvictionSignalsArgs']]):
+        pulumi.set(self, "eviction_soft_grace_period", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcHighThresholdPercent")
+    def image_gc_high_threshold_percent(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The disk usage above which unused images are always removed.
+        """
+        return pulumi.get(self, "image_gc_high_threshold_percent")
+
+    @image_gc_high_threshold_percent.setter
+    def image_gc_high_threshold_percent(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "image_gc_high_threshold_percent", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcLowThresholdPercent")
+    def image_gc_low_threshold_percent(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The disk usage below which they never are.
+        """
+        return pulumi.get(self, "image_gc_low_threshold_percent")
+
+    @image_gc_low_threshold_percent.setter
+    def image_gc_low_threshold_percent(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "image_gc_low_threshold_percent", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageMaximumGcAge")
+    def image_maximum_gc_age(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long an unused image may stay, such as `24h`.
+        """
+        return pulumi.get(self, "image_maximum_gc_age")
+
+    @image_maximum_gc_age.setter
+    def image_maximum_gc_age(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_maximum_gc_age", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageMinimumGcAge")
+    def image_minimum_gc_age(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long an unused image stays at least, such as `2m`.
+        """
+        return pulumi.get(self, "image_minimum_gc_age")
+
+    @image_minimum_gc_age.setter
+    def image_minimum_gc_age(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_minimum_gc_age", value)
+
+    @_builtins.property
+    @pulumi.getter(name="insecureKubeletReadonlyPortEnabled")
+    def insecure_kubelet_readonly_port_enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the unauthenticated port 10255 is open.
+        """
+        return pulumi.get(self, "insecure_kubelet_readonly_port_enabled")
+
+    @insecure_kubelet_readonly_port_enabled.setter
+    def insecure_kubelet_readonly_port_enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "insecure_kubelet_readonly_port_enabled", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxParallelImagePulls")
+    def max_parallel_image_pulls(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most images pulled at once.
+        """
+        return pulumi.get(self, "max_parallel_image_pulls")
+
+    @max_parallel_image_pulls.setter
+    def max_parallel_image_pulls(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_parallel_image_pulls", value)
+
+    @_builtins.property
+    @pulumi.getter(name="memoryManager")
+    def memory_manager(self) -> pulumi.Input[Optional['GkeMemoryManagerArgs']]:
+        """
+        How memory is assigned across NUMA nodes.
+        """
+        return pulumi.get(self, "memory_manager")
+
+    @memory_manager.setter
+    def memory_manager(self, value: pulumi.Input[Optional['GkeMemoryManagerArgs']]):
+        pulumi.set(self, "memory_manager", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podPidsLimit")
+    def pod_pids_limit(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most processes in a pod, from 1024. 0 is the same as leaving it out.
+        """
+        return pulumi.get(self, "pod_pids_limit")
+
+    @pod_pids_limit.setter
+    def pod_pids_limit(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "pod_pids_limit", value)
+
+    @_builtins.property
+    @pulumi.getter(name="reservedResourcesConfig")
+    def reserved_resources_config(self) -> pulumi.Input[Optional['GkeReservedResourcesConfigArgs']]:
+        """
+        What is kept back for the system.
+        """
+        return pulumi.get(self, "reserved_resources_config")
+
+    @reserved_resources_config.setter
+    def reserved_resources_config(self, value: pulumi.Input[Optional['GkeReservedResourcesConfigArgs']]):
+        pulumi.set(self, "reserved_resources_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="reservedSystemCpus")
+    def reserved_system_cpus(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The CPUs kept for the system, such as `0-1`.
+        """
+        return pulumi.get(self, "reserved_system_cpus")
+
+    @reserved_system_cpus.setter
+    def reserved_system_cpus(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "reserved_system_cpus", value)
+
+    @_builtins.property
+    @pulumi.getter(name="shutdownGracePeriodCriticalPodsSeconds")
+    def shutdown_grace_period_critical_pods_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The part of `shutdownGracePeriodSeconds` that is kept for critical pods.
+        """
+        return pulumi.get(self, "shutdown_grace_period_critical_pods_seconds")
+
+    @shutdown_grace_period_critical_pods_seconds.setter
+    def shutdown_grace_period_critical_pods_seconds(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "shutdown_grace_period_critical_pods_seconds", value)
+
+    @_builtins.property
+    @pulumi.getter(name="shutdownGracePeriodSeconds")
+    def shutdown_grace_period_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How long a spot node delays its shutdown for its pods: 0, 30 or 120.
+        """
+        return pulumi.get(self, "shutdown_grace_period_seconds")
+
+    @shutdown_grace_period_seconds.setter
+    def shutdown_grace_period_seconds(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "shutdown_grace_period_seconds", value)
+
+    @_builtins.property
+    @pulumi.getter(name="singleProcessOomKill")
+    def single_process_oom_kill(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether running out of memory kills one process rather than the whole container.
+        """
+        return pulumi.get(self, "single_process_oom_kill")
+
+    @single_process_oom_kill.setter
+    def single_process_oom_kill(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "single_process_oom_kill", value)
+
+    @_builtins.property
+    @pulumi.getter(name="topologyManager")
+    def topology_manager(self) -> pulumi.Input[Optional['GkeTopologyManagerArgs']]:
+        """
+        How CPUs, memory and devices are kept on one NUMA node.
+        """
+        return pulumi.get(self, "topology_manager")
+
+    @topology_manager.setter
+    def topology_manager(self, value: pulumi.Input[Optional['GkeTopologyManagerArgs']]):
+        pulumi.set(self, "topology_manager", value)
+
+
+class GkeLinuxNodeConfigArgsDict(TypedDict):
+    """
+    Settings of Linux. GKE chooses whatever is left out.
+    """
+    accurate_time_config: NotRequired[pulumi.Input[Optional['GkeAccurateTimeConfigArgsDict']]]
+    """
+    A more exact clock.
+    """
+    additional_etc_hosts: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeEtcHostsEntryArgsDict']]]]]
+    """
+    Further lines for `/etc/hosts`.
+    """
+    additional_etc_resolv_conf: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgsDict']]]]]
+    """
+    Further lines for `/etc/resolv.conf`.
+    """
+    additional_etc_systemd_resolved_conf: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgsDict']]]]]
+    """
+    Further lines for `/etc/systemd/resolved.conf`.
+    """
+    cgroup_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeCgroupMode']]]]
+    """
+    The version of cgroups.
+    """
+    custom_node_init: NotRequired[pulumi.Input[Optional['GkeCustomNodeInitArgsDict']]]
+    """
+    What a node runs when it starts.
+    """
+    disk_io_scheduler: NotRequired[pulumi.Input[Optional['GkeDiskIoSchedulerArgsDict']]]
+    """
+    The I/O schedulers of the disks.
+    """
+    hugepages: NotRequired[pulumi.Input[Optional['GkeHugepagesArgsDict']]]
+    """
+    Huge pages that are set aside at boot.
+    """
+    kernel_overrides: NotRequired[pulumi.Input[Optional['GkeKernelOverridesArgsDict']]]
+    """
+    Kernel settings that are not sysctls.
+    """
+    node_kernel_module_loading: NotRequired[pulumi.Input[Optional['GkeKernelModuleLoadingArgsDict']]]
+    """
+    Which kernel modules may be loaded.
+    """
+    node_vfio_config: NotRequired[pulumi.Input[Optional['GkeVfioConfigArgsDict']]]
+    """
+    Direct access to devices.
+    """
+    swap_config: NotRequired[pulumi.Input[Optional['GkeSwapConfigArgsDict']]]
+    """
+    Swap space. There is none by default.
+    """
+    sysctls: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Kernel parameters, from the list that GKE allows.
+    """
+    time_zone: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The time zone, such as `Europe/Paris`.
+    """
+    transparent_hugepage_defrag: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageDefrag']]]]
+    """
+    When memory is compacted to make a transparent huge page.
+    """
+    transparent_hugepage_enabled: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageUse']]]]
+    """
+    Which memory gets transparent huge pages.
+    """
+
+@pulumi.input_type
+class GkeLinuxNodeConfigArgs:
+    def __init__(__self__, *,
+                 accurate_time_config: pulumi.Input[Optional['GkeAccurateTimeConfigArgs']] = None,
+                 additional_etc_hosts: pulumi.Input[Optional[Sequence[pulumi.Input['GkeEtcHostsEntryArgs']]]] = None,
+                 additional_etc_resolv_conf: pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgs']]]] = None,
+                 additional_etc_systemd_resolved_conf: pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgs']]]] = None,
+                 cgroup_mode: pulumi.Input[Optional[Union[_builtins.str, 'GkeCgroupMode']]] = None,
+                 custom_node_init: pulumi.Input[Optional['GkeCustomNodeInitArgs']] = None,
+                 disk_io_scheduler: pulumi.Input[Optional['GkeDiskIoSchedulerArgs']] = None,
+                 hugepages: pulumi.Input[Optional['GkeHugepagesArgs']] = None,
+                 kernel_overrides: pulumi.Input[Optional['GkeKernelOverridesArgs']] = None,
+                 node_kernel_module_loading: pulumi.Input[Optional['GkeKernelModuleLoadingArgs']] = None,
+                 node_vfio_config: pulumi.Input[Optional['GkeVfioConfigArgs']] = None,
+                 swap_config: pulumi.Input[Optional['GkeSwapConfigArgs']] = None,
+                 sysctls: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 time_zone: pulumi.Input[Optional[_builtins.str]] = None,
+                 transparent_hugepage_defrag: pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageDefrag']]] = None,
+                 transparent_hugepage_enabled: pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageUse']]] = None):
+        """
+        Settings of Linux. GKE chooses whatever is left out.
+
+        :param pulumi.Input['GkeAccurateTimeConfigArgs'] accurate_time_config: A more exact clock.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeEtcHostsEntryArgs']]] additional_etc_hosts: Further lines for `/etc/hosts`.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeResolverEntryArgs']]] additional_etc_resolv_conf: Further lines for `/etc/resolv.conf`.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeResolverEntryArgs']]] additional_etc_systemd_resolved_conf: Further lines for `/etc/systemd/resolved.conf`.
+        :param pulumi.Input[Union[_builtins.str, 'GkeCgroupMode']] cgroup_mode: The version of cgroups.
+        :param pulumi.Input['GkeCustomNodeInitArgs'] custom_node_init: What a node runs when it starts.
+        :param pulumi.Input['GkeDiskIoSchedulerArgs'] disk_io_scheduler: The I/O schedulers of the disks.
+        :param pulumi.Input['GkeHugepagesArgs'] hugepages: Huge pages that are set aside at boot.
+        :param pulumi.Input['GkeKernelOverridesArgs'] kernel_overrides: Kernel settings that are not sysctls.
+        :param pulumi.Input['GkeKernelModuleLoadingArgs'] node_kernel_module_loading: Which kernel modules may be loaded.
+        :param pulumi.Input['GkeVfioConfigArgs'] node_vfio_config: Direct access to devices.
+        :param pulumi.Input['GkeSwapConfigArgs'] swap_config: Swap space. There is none by default.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] sysctls: Kernel parameters, from the list that GKE allows.
+        :param pulumi.Input[_builtins.str] time_zone: The time zone, such as `Europe/Paris`.
+        :param pulumi.Input[Union[_builtins.str, 'GkeHugepageDefrag']] transparent_hugepage_defrag: When memory is compacted to make a transparent huge page.
+        :param pulumi.Input[Union[_builtins.str, 'GkeHugepageUse']] transparent_hugepage_enabled: Which memory gets transparent huge pages.
+        """
+        if accurate_time_config is not None:
+            pulumi.set(__self__, "accurate_time_config", accurate_time_config)
+        if additional_etc_hosts is not None:
+            pulumi.set(__self__, "additional_etc_hosts", additional_etc_hosts)
+        if additional_etc_resolv_conf is not None:
+            pulumi.set(__self__, "additional_etc_resolv_conf", additional_etc_resolv_conf)
+        if additional_etc_systemd_resolved_conf is not None:
+            pulumi.set(__self__, "additional_etc_systemd_resolved_conf", additional_etc_systemd_resolved_conf)
+        if cgroup_mode is not None:
+            pulumi.set(__self__, "cgroup_mode", cgroup_mode)
+        if custom_node_init is not None:
+            pulumi.set(__self__, "custom_node_init", custom_node_init)
+        if disk_io_scheduler is not None:
+            pulumi.set(__self__, "disk_io_scheduler", disk_io_scheduler)
+        if hugepages is not None:
+            pulumi.set(__self__, "hugepages", hugepages)
+        if kernel_overrides is not None:
+            pulumi.set(__self__, "kernel_overrides", kernel_overrides)
+        if node_kernel_module_loading is not None:
+            pulumi.set(__self__, "node_kernel_module_loading", node_kernel_module_loading)
+        if node_vfio_config is not None:
+            pulumi.set(__self__, "node_vfio_config", node_vfio_config)
+        if swap_config is not None:
+            pulumi.set(__self__, "swap_config", swap_config)
+        if sysctls is not None:
+            pulumi.set(__self__, "sysctls", sysctls)
+        if time_zone is not None:
+            pulumi.set(__self__, "time_zone", time_zone)
+        if transparent_hugepage_defrag is not None:
+            pulumi.set(__self__, "transparent_hugepage_defrag", transparent_hugepage_defrag)
+        if transparent_hugepage_enabled is not None:
+            pulumi.set(__self__, "transparent_hugepage_enabled", transparent_hugepage_enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="accurateTimeConfig")
+    def accurate_time_config(self) -> pulumi.Input[Optional['GkeAccurateTimeConfigArgs']]:
+        """
+        A more exact clock.
+        """
+        return pulumi.get(self, "accurate_time_config")
+
+    @accurate_time_config.setter
+    def accurate_time_config(self, value: pulumi.Input[Optional['GkeAccurateTimeConfigArgs']]):
+        pulumi.set(self, "accurate_time_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="additionalEtcHosts")
+    def additional_etc_hosts(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeEtcHostsEntryArgs']]]]:
+        """
+        Further lines for `/etc/hosts`.
+        """
+        return pulumi.get(self, "additional_etc_hosts")
+
+    @additional_etc_hosts.setter
+    def additional_etc_hosts(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeEtcHostsEntryArgs']]]]):
+        pulumi.set(self, "additional_etc_hosts", value)
+
+    @_builtins.property
+    @pulumi.getter(name="additionalEtcResolvConf")
+    def additional_etc_resolv_conf(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgs']]]]:
+        """
+        Further lines for `/etc/resolv.conf`.
+        """
+        return pulumi.get(self, "additional_etc_resolv_conf")
+
+    @additional_etc_resolv_conf.setter
+    def additional_etc_resolv_conf(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgs']]]]):
+        pulumi.set(self, "additional_etc_resolv_conf", value)
+
+    @_builtins.property
+    @pulumi.getter(name="additionalEtcSystemdResolvedConf")
+    def additional_etc_systemd_resolved_conf(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgs']]]]:
+        """
+        Further lines for `/etc/systemd/resolved.conf`.
+        """
+        return pulumi.get(self, "additional_etc_systemd_resolved_conf")
+
+    @additional_etc_systemd_resolved_conf.setter
+    def additional_etc_systemd_resolved_conf(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeResolverEntryArgs']]]]):
+        pulumi.set(self, "additional_etc_systemd_resolved_conf", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cgroupMode")
+    def cgroup_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeCgroupMode']]]:
+        """
+        The version of cgroups.
+        """
+        return pulumi.get(self, "cgroup_mode")
+
+    @cgroup_mode.setter
+    def cgroup_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeCgroupMode']]]):
+        pulumi.set(self, "cgroup_mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="customNodeInit")
+    def custom_node_init(self) -> pulumi.Input[Optional['GkeCustomNodeInitArgs']]:
+        """
+        What a node runs when it starts.
+        """
+        return pulumi.get(self, "custom_node_init")
+
+    @custom_node_init.setter
+    def custom_node_init(self, value: pulumi.Input[Optional['GkeCustomNodeInitArgs']]):
+        pulumi.set(self, "custom_node_init", value)
+
+    @_builtins.property
+    @pulumi.getter(name="diskIoScheduler")
+    def disk_io_scheduler(self) -> pulumi.Input[Optional['GkeDiskIoSchedulerArgs']]:
+        """
+        The I/O schedulers of the disks.
+        """
+        return pulumi.get(self, "disk_io_scheduler")
+
+    @disk_io_scheduler.setter
+    def disk_io_scheduler(self, value: pulumi.Input[Optional['GkeDiskIoSchedulerArgs']]):
+        pulumi.set(self, "disk_io_scheduler", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def hugepages(self) -> pulumi.Input[Optional['GkeHugepagesArgs']]:
+        """
+        Huge pages that are set aside at boot.
+        """
+        return pulumi.get(self, "hugepages")
+
+    @hugepages.setter
+    def hugepages(self, value: pulumi.Input[Optional['GkeHugepagesArgs']]):
+        pulumi.set(self, "hugepages", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kernelOverrides")
+    def kernel_overrides(self) -> pulumi.Input[Optional['GkeKernelOverridesArgs']]:
+        """
+        Kernel settings that are not sysctls.
+        """
+        return pulumi.get(self, "kernel_overrides")
+
+    @kernel_overrides.setter
+    def kernel_overrides(self, value: pulumi.Input[Optional['GkeKernelOverridesArgs']]):
+        pulumi.set(self, "kernel_overrides", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeKernelModuleLoading")
+    def node_kernel_module_loading(self) -> pulumi.Input[Optional['GkeKernelModuleLoadingArgs']]:
+        """
+        Which kernel modules may be loaded.
+        """
+        return pulumi.get(self, "node_kernel_module_loading")
+
+    @node_kernel_module_loading.setter
+    def node_kernel_module_loading(self, value: pulumi.Input[Optional['GkeKernelModuleLoadingArgs']]):
+        pulumi.set(self, "node_kernel_module_loading", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeVfioConfig")
+    def node_vfio_config(self) -> pulumi.Input[Optional['GkeVfioConfigArgs']]:
+        """
+        Direct access to devices.
+        """
+        return pulumi.get(self, "node_vfio_config")
+
+    @node_vfio_config.setter
+    def node_vfio_config(self, value: pulumi.Input[Optional['GkeVfioConfigArgs']]):
+        pulumi.set(self, "node_vfio_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="swapConfig")
+    def swap_config(self) -> pulumi.Input[Optional['GkeSwapConfigArgs']]:
+        """
+        Swap space. There is none by default.
+        """
+        return pulumi.get(self, "swap_config")
+
+    @swap_config.setter
+    def swap_config(self, value: pulumi.Input[Optional['GkeSwapConfigArgs']]):
+        pulumi.set(self, "swap_config", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def sysctls(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Kernel parameters, from the list that GKE allows.
+        """
+        return pulumi.get(self, "sysctls")
+
+    @sysctls.setter
+    def sysctls(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "sysctls", value)
+
+    @_builtins.property
+    @pulumi.getter(name="timeZone")
+    def time_zone(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The time zone, such as `Europe/Paris`.
+        """
+        return pulumi.get(self, "time_zone")
+
+    @time_zone.setter
+    def time_zone(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "time_zone", value)
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugepageDefrag")
+    def transparent_hugepage_defrag(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageDefrag']]]:
+        """
+        When memory is compacted to make a transparent huge page.
+        """
+        return pulumi.get(self, "transparent_hugepage_defrag")
+
+    @transparent_hugepage_defrag.setter
+    def transparent_hugepage_defrag(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageDefrag']]]):
+        pulumi.set(self, "transparent_hugepage_defrag", value)
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugepageEnabled")
+    def transparent_hugepage_enabled(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageUse']]]:
+        """
+        Which memory gets transparent huge pages.
+        """
+        return pulumi.get(self, "transparent_hugepage_enabled")
+
+    @transparent_hugepage_enabled.setter
+    def transparent_hugepage_enabled(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeHugepageUse']]]):
+        pulumi.set(self, "transparent_hugepage_enabled", value)
+
+
+class GkeLocalSsdsArgsDict(TypedDict):
+    """
+    Local NVMe SSDs.
+    """
+    local_ssd_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How many each node has. Some machine types fix the number.
+    """
+
+@pulumi.input_type
+class GkeLocalSsdsArgs:
+    def __init__(__self__, *,
+                 local_ssd_count: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Local NVMe SSDs.
+
+        :param pulumi.Input[_builtins.int] local_ssd_count: How many each node has. Some machine types fix the number.
+        """
+        if local_ssd_count is not None:
+            pulumi.set(__self__, "local_ssd_count", local_ssd_count)
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdCount")
+    def local_ssd_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How many each node has. Some machine types fix the number.
+        """
+        return pulumi.get(self, "local_ssd_count")
+
+    @local_ssd_count.setter
+    def local_ssd_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "local_ssd_count", value)
+
+
+class GkeLoggingConfigArgsDict(TypedDict):
+    """
+    Settings of the logging agent.
+    """
+    variant_config: NotRequired[pulumi.Input[Optional['GkeLoggingVariantConfigArgsDict']]]
+    """
+    Which agent runs.
+    """
+
+@pulumi.input_type
+class GkeLoggingConfigArgs:
+    def __init__(__self__, *,
+                 variant_config: pulumi.Input[Optional['GkeLoggingVariantConfigArgs']] = None):
+        """
+        Settings of the logging agent.
+
+        :param pulumi.Input['GkeLoggingVariantConfigArgs'] variant_config: Which agent runs.
+        """
+        if variant_config is not None:
+            pulumi.set(__self__, "variant_config", variant_config)
+
+    @_builtins.property
+    @pulumi.getter(name="variantConfig")
+    def variant_config(self) -> pulumi.Input[Optional['GkeLoggingVariantConfigArgs']]:
+        """
+        Which agent runs.
+        """
+        return pulumi.get(self, "variant_config")
+
+    @variant_config.setter
+    def variant_config(self, value: pulumi.Input[Optional['GkeLoggingVariantConfigArgs']]):
+        pulumi.set(self, "variant_config", value)
+
+
+class GkeLoggingVariantConfigArgsDict(TypedDict):
+    """
+    Which logging agent runs.
+    """
+    variant: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeLoggingVariant']]]]
+    """
+    The usual one, or one that takes more resources and more logs.
+    """
+
+@pulumi.input_type
+class GkeLoggingVariantConfigArgs:
+    def __init__(__self__, *,
+                 variant: pulumi.Input[Optional[Union[_builtins.str, 'GkeLoggingVariant']]] = None):
+        """
+        Which logging agent runs.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeLoggingVariant']] variant: The usual one, or one that takes more resources and more logs.
+        """
+        if variant is not None:
+            pulumi.set(__self__, "variant", variant)
+
+    @_builtins.property
+    @pulumi.getter
+    def variant(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeLoggingVariant']]]:
+        """
+        The usual one, or one that takes more resources and more logs.
+        """
+        return pulumi.get(self, "variant")
+
+    @variant.setter
+    def variant(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeLoggingVariant']]]):
+        pulumi.set(self, "variant", value)
+
+
+class GkeLruGenArgsDict(TypedDict):
+    """
+    Multi-generational page reclaim.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is on.
+    """
+    min_ttl_ms: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Pages used within this many milliseconds are not reclaimed.
+    """
+
+@pulumi.input_type
+class GkeLruGenArgs:
+    def __init__(__self__, *,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 min_ttl_ms: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Multi-generational page reclaim.
+
+        :param pulumi.Input[_builtins.bool] enabled: Whether it is on.
+        :param pulumi.Input[_builtins.int] min_ttl_ms: Pages used within this many milliseconds are not reclaimed.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if min_ttl_ms is not None:
+            pulumi.set(__self__, "min_ttl_ms", min_ttl_ms)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+    @_builtins.property
+    @pulumi.getter(name="minTtlMs")
+    def min_ttl_ms(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Pages used within this many milliseconds are not reclaimed.
+        """
+        return pulumi.get(self, "min_ttl_ms")
+
+    @min_ttl_ms.setter
+    def min_ttl_ms(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "min_ttl_ms", value)
+
+
+class GkeMaintenancePolicyArgsDict(TypedDict):
+    """
+    When GKE leaves a pool alone.
+    """
+    exclusion_until_end_of_support: NotRequired[pulumi.Input[Optional['GkeSwitchArgsDict']]]
+    """
+    Holds back automatic upgrades for as long as the version is supported.
+    """
+
+@pulumi.input_type
+class GkeMaintenancePolicyArgs:
+    def __init__(__self__, *,
+                 exclusion_until_end_of_support: pulumi.Input[Optional['GkeSwitchArgs']] = None):
+        """
+        When GKE leaves a pool alone.
+
+        :param pulumi.Input['GkeSwitchArgs'] exclusion_until_end_of_support: Holds back automatic upgrades for as long as the version is supported.
+        """
+        if exclusion_until_end_of_support is not None:
+            pulumi.set(__self__, "exclusion_until_end_of_support", exclusion_until_end_of_support)
+
+    @_builtins.property
+    @pulumi.getter(name="exclusionUntilEndOfSupport")
+    def exclusion_until_end_of_support(self) -> pulumi.Input[Optional['GkeSwitchArgs']]:
+        """
+        Holds back automatic upgrades for as long as the version is supported.
+        """
+        return pulumi.get(self, "exclusion_until_end_of_support")
+
+    @exclusion_until_end_of_support.setter
+    def exclusion_until_end_of_support(self, value: pulumi.Input[Optional['GkeSwitchArgs']]):
+        pulumi.set(self, "exclusion_until_end_of_support", value)
+
+
+class GkeMaxPodsConstraintArgsDict(TypedDict):
+    """
+    A limit on pods.
+    """
+    max_pods_per_node: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most on one node.
+    """
+
+@pulumi.input_type
+class GkeMaxPodsConstraintArgs:
+    def __init__(__self__, *,
+                 max_pods_per_node: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        A limit on pods.
+
+        :param pulumi.Input[_builtins.int] max_pods_per_node: The most on one node.
+        """
+        if max_pods_per_node is not None:
+            pulumi.set(__self__, "max_pods_per_node", max_pods_per_node)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPodsPerNode")
+    def max_pods_per_node(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most on one node.
+        """
+        return pulumi.get(self, "max_pods_per_node")
+
+    @max_pods_per_node.setter
+    def max_pods_per_node(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_pods_per_node", value)
+
+
+class GkeMemoryManagerArgsDict(TypedDict):
+    """
+    How memory is assigned across NUMA nodes.
+    """
+    policy: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `None` or `Static`.
+    """
+
+@pulumi.input_type
+class GkeMemoryManagerArgs:
+    def __init__(__self__, *,
+                 policy: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        How memory is assigned across NUMA nodes.
+
+        :param pulumi.Input[_builtins.str] policy: `None` or `Static`.
+        """
+        if policy is not None:
+            pulumi.set(__self__, "policy", policy)
+
+    @_builtins.property
+    @pulumi.getter
+    def policy(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `None` or `Static`.
+        """
+        return pulumi.get(self, "policy")
+
+    @policy.setter
+    def policy(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "policy", value)
+
+
+class GkeNetworkConfigArgsDict(TypedDict):
+    """
+    Where a pool's network differs from its cluster's.
+    """
+    accelerator_network_profile: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `auto` lets GKE set up the networks that the accelerators need.
+    """
+    additional_node_network_configs: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalNodeNetworkArgsDict']]]]]
+    """
+    Further network interfaces for each node.
+    """
+    additional_pod_network_configs: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalPodNetworkArgsDict']]]]]
+    """
+    Further networks for pods.
+    """
+    create_pod_range: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether GKE makes a new secondary range for the pods.
+    """
+    datapath_provider: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeDatapathProvider']]]]
+    """
+    The dataplane of the nodes.
+    """
+    enable_private_nodes: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes have no public address. A new pool defaults to its cluster's choice.
+    """
+    network: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The VPC of the nodes, by name or path.
+    """
+    network_performance_config: NotRequired[pulumi.Input[Optional['GkeNetworkPerformanceConfigArgsDict']]]
+    """
+    The bandwidth of each node.
+    """
+    pod_cidr_overprovision_config: NotRequired[pulumi.Input[Optional['GkePodCidrOverprovisionConfigArgsDict']]]
+    """
+    Whether a node gets twice as many pod addresses as it may have pods.
+    """
+    pod_ipv4_cidr_block: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The addresses of a new range: a CIDR block, or only a size such as `/20`. Needs `createPodRange`.
+    """
+    pod_range: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name of the pods' secondary range, new or existing.
+    """
+    subnetwork: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The subnet of the nodes, by name or path. By default GKE picks one of the cluster's.
+    """
+
+@pulumi.input_type
+class GkeNetworkConfigArgs:
+    def __init__(__self__, *,
+                 accelerator_network_profile: pulumi.Input[Optional[_builtins.str]] = None,
+                 additional_node_network_configs: pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalNodeNetworkArgs']]]] = None,
+                 additional_pod_network_configs: pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalPodNetworkArgs']]]] = None,
+                 create_pod_range: pulumi.Input[Optional[_builtins.bool]] = None,
+                 datapath_provider: pulumi.Input[Optional[Union[_builtins.str, 'GkeDatapathProvider']]] = None,
+                 enable_private_nodes: pulumi.Input[Optional[_builtins.bool]] = None,
+                 network: pulumi.Input[Optional[_builtins.str]] = None,
+                 network_performance_config: pulumi.Input[Optional['GkeNetworkPerformanceConfigArgs']] = None,
+                 pod_cidr_overprovision_config: pulumi.Input[Optional['GkePodCidrOverprovisionConfigArgs']] = None,
+                 pod_ipv4_cidr_block: pulumi.Input[Optional[_builtins.str]] = None,
+                 pod_range: pulumi.Input[Optional[_builtins.str]] = None,
+                 subnetwork: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Where a pool's network differs from its cluster's.
+
+        :param pulumi.Input[_builtins.str] accelerator_network_profile: `auto` lets GKE set up the networks that the accelerators need.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeAdditionalNodeNetworkArgs']]] additional_node_network_configs: Further network interfaces for each node.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeAdditionalPodNetworkArgs']]] additional_pod_network_configs: Further networks for pods.
+        :param pulumi.Input[_builtins.bool] create_pod_range: Whether GKE makes a new secondary range for the pods.
+        :param pulumi.Input[Union[_builtins.str, 'GkeDatapathProvider']] datapath_provider: The dataplane of the nodes.
+        :param pulumi.Input[_builtins.bool] enable_private_nodes: Whether the nodes have no public address. A new pool defaults to its cluster's choice.
+        :param pulumi.Input[_builtins.str] network: The VPC of the nodes, by name or path.
+        :param pulumi.Input['GkeNetworkPerformanceConfigArgs'] network_performance_config: The bandwidth of each node.
+        :param pulumi.Input['GkePodCidrOverprovisionConfigArgs'] pod_cidr_overprovision_config: Whether a node gets twice as many pod addresses as it may have pods.
+        :param pulumi.Input[_builtins.str] pod_ipv4_cidr_block: The addresses of a new range: a CIDR block, or only a size such as `/20`. Needs `createPodRange`.
+        :param pulumi.Input[_builtins.str] pod_range: The name of the pods' secondary range, new or existing.
+        :param pulumi.Input[_builtins.str] subnetwork: The subnet of the nodes, by name or path. By default GKE picks one of the cluster's.
+        """
+        if accelerator_network_profile is not None:
+            pulumi.set(__self__, "accelerator_network_profile", accelerator_network_profile)
+        if additional_node_network_configs is not None:
+            pulumi.set(__self__, "additional_node_network_configs", additional_node_network_configs)
+        if additional_pod_network_configs is not None:
+            pulumi.set(__self__, "additional_pod_network_configs", additional_pod_network_configs)
+        if create_pod_range is not None:
+            pulumi.set(__self__, "create_pod_range", create_pod_range)
+        if datapath_provider is not None:
+            pulumi.set(__self__, "datapath_provider", datapath_provider)
+        if enable_private_nodes is not None:
+            pulumi.set(__self__, "enable_private_nodes", enable_private_nodes)
+        if network is not None:
+            pulumi.set(__self__, "network", network)
+        if network_performance_config is not None:
+            pulumi.set(__self__, "network_performance_config", network_performance_config)
+        if pod_cidr_overprovision_config is not None:
+            pulumi.set(__self__, "pod_cidr_overprovision_config", pod_cidr_overprovision_config)
+        if pod_ipv4_cidr_block is not None:
+            pulumi.set(__self__, "pod_ipv4_cidr_block", pod_ipv4_cidr_block)
+        if pod_range is not None:
+            pulumi.set(__self__, "pod_range", pod_range)
+        if subnetwork is not None:
+            pulumi.set(__self__, "subnetwork", subnetwork)
+
+    @_builtins.property
+    @pulumi.getter(name="acceleratorNetworkProfile")
+    def accelerator_network_profile(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `auto` lets GKE set up the networks that the accelerators need.
+        """
+        return pulumi.get(self, "accelerator_network_profile")
+
+    @accelerator_network_profile.setter
+    def accelerator_network_profile(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "accelerator_network_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="additionalNodeNetworkConfigs")
+    def additional_node_network_configs(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalNodeNetworkArgs']]]]:
+        """
+        Further network interfaces for each node.
+        """
+        return pulumi.get(self, "additional_node_network_configs")
+
+    @additional_node_network_configs.setter
+    def additional_node_network_configs(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalNodeNetworkArgs']]]]):
+        pulumi.set(self, "additional_node_network_configs", value)
+
+    @_builtins.property
+    @pulumi.getter(name="additionalPodNetworkConfigs")
+    def additional_pod_network_configs(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalPodNetworkArgs']]]]:
+        """
+        Further networks for pods.
+        """
+        return pulumi.get(self, "additional_pod_network_configs")
+
+    @additional_pod_network_configs.setter
+    def additional_pod_network_configs(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeAdditionalPodNetworkArgs']]]]):
+        pulumi.set(self, "additional_pod_network_configs", value)
+
+    @_builtins.property
+    @pulumi.getter(name="createPodRange")
+    def create_pod_range(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether GKE makes a new secondary range for the pods.
+        """
+        return pulumi.get(self, "create_pod_range")
+
+    @create_pod_range.setter
+    def create_pod_range(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "create_pod_range", value)
+
+    @_builtins.property
+    @pulumi.getter(name="datapathProvider")
+    def datapath_provider(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeDatapathProvider']]]:
+        """
+        The dataplane of the nodes.
+        """
+        return pulumi.get(self, "datapath_provider")
+
+    @datapath_provider.setter
+    def datapath_provider(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeDatapathProvider']]]):
+        pulumi.set(self, "datapath_provider", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enablePrivateNodes")
+    def enable_private_nodes(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes have no public address. A new pool defaults to its cluster's choice.
+        """
+        return pulumi.get(self, "enable_private_nodes")
+
+    @enable_private_nodes.setter
+    def enable_private_nodes(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_private_nodes", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def network(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The VPC of the nodes, by name or path.
+        """
+        return pulumi.get(self, "network")
+
+    @network.setter
+    def network(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "network", value)
+
+    @_builtins.property
+    @pulumi.getter(name="networkPerformanceConfig")
+    def network_performance_config(self) -> pulumi.Input[Optional['GkeNetworkPerformanceConfigArgs']]:
+        """
+        The bandwidth of each node.
+        """
+        return pulumi.get(self, "network_performance_config")
+
+    @network_performance_config.setter
+    def network_performance_config(self, value: pulumi.Input[Optional['GkeNetworkPerformanceConfigArgs']]):
+        pulumi.set(self, "network_performance_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podCidrOverprovisionConfig")
+    def pod_cidr_overprovision_config(self) -> pulumi.Input[Optional['GkePodCidrOverprovisionConfigArgs']]:
+        """
+        Whether a node gets twice as many pod addresses as it may have pods.
+        """
+        return pulumi.get(self, "pod_cidr_overprovision_config")
+
+    @pod_cidr_overprovision_config.setter
+    def pod_cidr_overprovision_config(self, value: pulumi.Input[Optional['GkePodCidrOverprovisionConfigArgs']]):
+        pulumi.set(self, "pod_cidr_overprovision_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podIpv4CidrBlock")
+    def pod_ipv4_cidr_block(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The addresses of a new range: a CIDR block, or only a size such as `/20`. Needs `createPodRange`.
+        """
+        return pulumi.get(self, "pod_ipv4_cidr_block")
+
+    @pod_ipv4_cidr_block.setter
+    def pod_ipv4_cidr_block(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "pod_ipv4_cidr_block", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podRange")
+    def pod_range(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name of the pods' secondary range, new or existing.
+        """
+        return pulumi.get(self, "pod_range")
+
+    @pod_range.setter
+    def pod_range(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "pod_range", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def subnetwork(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The subnet of the nodes, by name or path. By default GKE picks one of the cluster's.
+        """
+        return pulumi.get(self, "subnetwork")
+
+    @subnetwork.setter
+    def subnetwork(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "subnetwork", value)
+
+
+class GkeNetworkPerformanceConfigArgsDict(TypedDict):
+    """
+    The bandwidth of a node.
+    """
+    external_ip_egress_bandwidth_tier: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]]]
+    """
+    The tier of traffic to public addresses.
+    """
+    total_egress_bandwidth_tier: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]]]
+    """
+    The tier of all outgoing traffic. `TIER_1` needs gVNIC.
+    """
+
+@pulumi.input_type
+class GkeNetworkPerformanceConfigArgs:
+    def __init__(__self__, *,
+                 external_ip_egress_bandwidth_tier: pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]] = None,
+                 total_egress_bandwidth_tier: pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]] = None):
+        """
+        The bandwidth of a node.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeBandwidthTier']] external_ip_egress_bandwidth_tier: The tier of traffic to public addresses.
+        :param pulumi.Input[Union[_builtins.str, 'GkeBandwidthTier']] total_egress_bandwidth_tier: The tier of all outgoing traffic. `TIER_1` needs gVNIC.
+        """
+        if external_ip_egress_bandwidth_tier is not None:
+            pulumi.set(__self__, "external_ip_egress_bandwidth_tier", external_ip_egress_bandwidth_tier)
+        if total_egress_bandwidth_tier is not None:
+            pulumi.set(__self__, "total_egress_bandwidth_tier", total_egress_bandwidth_tier)
+
+    @_builtins.property
+    @pulumi.getter(name="externalIpEgressBandwidthTier")
+    def external_ip_egress_bandwidth_tier(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]]:
+        """
+        The tier of traffic to public addresses.
+        """
+        return pulumi.get(self, "external_ip_egress_bandwidth_tier")
+
+    @external_ip_egress_bandwidth_tier.setter
+    def external_ip_egress_bandwidth_tier(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]]):
+        pulumi.set(self, "external_ip_egress_bandwidth_tier", value)
+
+    @_builtins.property
+    @pulumi.getter(name="totalEgressBandwidthTier")
+    def total_egress_bandwidth_tier(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]]:
+        """
+        The tier of all outgoing traffic. `TIER_1` needs gVNIC.
+        """
+        return pulumi.get(self, "total_egress_bandwidth_tier")
+
+    @total_egress_bandwidth_tier.setter
+    def total_egress_bandwidth_tier(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeBandwidthTier']]]):
+        pulumi.set(self, "total_egress_bandwidth_tier", value)
+
+
+class GkeNodeAffinityArgsDict(TypedDict):
+    """
+    A condition on a label of sole-tenant nodes.
+    """
+    key: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The label.
+    """
+    operator: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeAffinityOperator']]]]
+    """
+    Whether its value must be among `values`, or must not.
+    """
+    values: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The values.
+    """
+
+@pulumi.input_type
+class GkeNodeAffinityArgs:
+    def __init__(__self__, *,
+                 key: pulumi.Input[Optional[_builtins.str]] = None,
+                 operator: pulumi.Input[Optional[Union[_builtins.str, 'GkeAffinityOperator']]] = None,
+                 values: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None):
+        """
+        A condition on a label of sole-tenant nodes.
+
+        :param pulumi.Input[_builtins.str] key: The label.
+        :param pulumi.Input[Union[_builtins.str, 'GkeAffinityOperator']] operator: Whether its value must be among `values`, or must not.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] values: The values.
+        """
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if operator is not None:
+            pulumi.set(__self__, "operator", operator)
+        if values is not None:
+            pulumi.set(__self__, "values", values)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The label.
+        """
+        return pulumi.get(self, "key")
+
+    @key.setter
+    def key(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "key", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def operator(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeAffinityOperator']]]:
+        """
+        Whether its value must be among `values`, or must not.
+        """
+        return pulumi.get(self, "operator")
+
+    @operator.setter
+    def operator(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeAffinityOperator']]]):
+        pulumi.set(self, "operator", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def values(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The values.
+        """
+        return pulumi.get(self, "values")
+
+    @values.setter
+    def values(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "values", value)
+
+
+class GkeNodeConfigArgsDict(TypedDict):
+    """
+    The API's NodeConfig. Its machine type, disk size, spot and preemptible flags, labels, taints and resource
+    labels are the portable inputs `instanceTypes`, `diskSizeGb`, `capacityType`, `labels`, `taints` and `tags`.
+    """
+    accelerators: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeAcceleratorArgsDict']]]]]
+    """
+    The GPUs of each node.
+    """
+    advanced_machine_features: NotRequired[pulumi.Input[Optional['GkeAdvancedMachineFeaturesArgsDict']]]
+    """
+    Threads, nested virtualization and performance counters.
+    """
+    boot_disk: NotRequired[pulumi.Input[Optional['GkeBootDiskArgsDict']]]
+    """
+    The speed of a Hyperdisk boot disk. Its size is `diskSizeGb`, and its kind is `diskType`.
+    """
+    boot_disk_kms_key: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The path of the Cloud KMS key that encrypts the boot disk.
+    """
+    confidential_nodes: NotRequired[pulumi.Input[Optional['GkeConfidentialNodesArgsDict']]]
+    """
+    Encryption of the nodes' memory.
+    """
+    consolidation_delay: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long a node must be underused before the autoscaler removes it, such as `600s`.
+    """
+    containerd_config: NotRequired[pulumi.Input[Optional['GkeContainerdConfigArgsDict']]]
+    """
+    Settings of the container runtime.
+    """
+    disk_type: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The kind of boot disk, such as `pd-ssd`. Defaults to `pd-balanced`, or to `hyperdisk-balanced` on machines
+    that take nothing else.
+    """
+    enable_confidential_storage: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the boot disk is in confidential mode.
+    """
+    ephemeral_storage_config: NotRequired[pulumi.Input[Optional['GkeLocalSsdsArgsDict']]]
+    """
+    The older form of `ephemeralStorageLocalSsdConfig`.
+    """
+    ephemeral_storage_local_ssd_config: NotRequired[pulumi.Input[Optional['GkeEphemeralStorageLocalSsdConfigArgsDict']]]
+    """
+    Local SSDs for ephemeral storage, which is otherwise on the boot disk.
+    """
+    fast_socket: NotRequired[pulumi.Input[Optional['GkeSwitchArgsDict']]]
+    """
+    NCCL Fast Socket, which needs gVNIC.
+    """
+    flex_start: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether machines are obtained in flex-start mode.
+    """
+    gcfs_config: NotRequired[pulumi.Input[Optional['GkeSwitchArgsDict']]]
+    """
+    Image streaming.
+    """
+    gpu_direct_config: NotRequired[pulumi.Input[Optional['GkeGpuDirectConfigArgsDict']]]
+    """
+    Direct traffic between the GPUs of different nodes.
+    """
+    gvnic: NotRequired[pulumi.Input[Optional['GkeSwitchArgsDict']]]
+    """
+    Google's virtual network interface.
+    """
+    host_maintenance_policy: NotRequired[pulumi.Input[Optional['GkeHostMaintenancePolicyArgsDict']]]
+    """
+    When the hosts under the nodes are maintained.
+    """
+    image_type: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The operating system image, such as `UBUNTU_CONTAINERD`, in any letter case.
+    """
+    kubelet_config: NotRequired[pulumi.Input[Optional['GkeKubeletConfigArgsDict']]]
+    """
+    Settings of the kubelet.
+    """
+    linux_node_config: NotRequired[pulumi.Input[Optional['GkeLinuxNodeConfigArgsDict']]]
+    """
+    Settings of Linux.
+    """
+    local_nvme_ssd_block_config: NotRequired[pulumi.Input[Optional['GkeLocalSsdsArgsDict']]]
+    """
+    Local NVMe SSDs as raw block devices.
+    """
+    local_ssd_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The number of local SCSI SSDs on each node.
+    """
+    local_ssd_encryption_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeLocalSsdEncryptionMode']]]]
+    """
+    How local SSDs are encrypted.
+    """
+    logging_config: NotRequired[pulumi.Input[Optional['GkeLoggingConfigArgsDict']]]
+    """
+    Settings of the logging agent.
+    """
+    max_run_duration: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long a node may live, such as `86400s`.
+    """
+    metadata: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Compute Engine metadata for each machine.
+    """
+    min_cpu_platform: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The oldest CPU to run on, such as `Intel Ice Lake`.
+    """
+    node_group: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The sole-tenant node group to run on.
+    """
+    node_image_config: NotRequired[pulumi.Input[Optional['GkeNodeImageConfigArgsDict']]]
+    """
+    An image of your own. Needs the `imageType` `CUSTOM_CONTAINERD`.
+    """
+    oauth_scopes: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The OAuth scopes of the machines: URLs, or gcloud's aliases such as `cloud-platform` and `storage-ro`.
+    """
+    reservation_affinity: NotRequired[pulumi.Input[Optional['GkeReservationAffinityArgsDict']]]
+    """
+    Which Compute Engine reservations the machines use.
+    """
+    resource_manager_tags: NotRequired[pulumi.Input[Optional['GkeResourceManagerTagsArgsDict']]]
+    """
+    Resource Manager tags for the machines, as firewall policies use them.
+    """
+    sandbox_config: NotRequired[pulumi.Input[Optional['GkeSandboxConfigArgsDict']]]
+    """
+    GKE Sandbox.
+    """
+    secondary_boot_disks: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeSecondaryBootDiskArgsDict']]]]]
+    """
+    Further disks made from images, such as a cache of container images.
+    """
+    service_account: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The email of the machines' service account. Defaults to the project's Compute Engine account.
+    """
+    shielded_instance_config: NotRequired[pulumi.Input[Optional['GkeShieldedInstanceConfigArgsDict']]]
+    """
+    Shielded VM features.
+    """
+    sole_tenant_config: NotRequired[pulumi.Input[Optional['GkeSoleTenantConfigArgsDict']]]
+    """
+    Which shared sole-tenant nodes to run on.
+    """
+    storage_pools: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The paths of the Hyperdisk storage pools that hold the boot disks.
+    """
+    tags: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Network tags, as firewall rules use them.
+    """
+    taint_config: NotRequired[pulumi.Input[Optional['GkeTaintConfigArgsDict']]]
+    """
+    Which taints GKE adds by itself.
+    """
+    windows_node_config: NotRequired[pulumi.Input[Optional['GkeWindowsNodeConfigArgsDict']]]
+    """
+    Settings of Windows.
+    """
+    workload_metadata_config: NotRequired[pulumi.Input[Optional['GkeWorkloadMetadataConfigArgsDict']]]
+    """
+    Which metadata server pods see. A new pool follows its cluster's use of Workload Identity.
+    """
+
+@pulumi.input_type
+class GkeNodeConfigArgs:
+    def __init__(__self__, *,
+                 accelerators: pulumi.Input[Optional[Sequence[pulumi.Input['GkeAcceleratorArgs']]]] = None,
+                 advanced_machine_features: pulumi.Input[Optional['GkeAdvancedMachineFeaturesArgs']] = None,
+                 boot_disk: pulumi.Input[Optional['GkeBootDiskArgs']] = None,
+                 boot_disk_kms_key: pulumi.Input[Optional[_builtins.str]] = None,
+                 confidential_nodes: pulumi.Input[Optional['GkeConfidentialNodesArgs']] = None,
+                 consolidation_delay: pulumi.Input[Optional[_builtins.str]] = None,
+                 containerd_config: pulumi.Input[Optional['GkeContainerdConfigArgs']] = None,
+                 disk_type: pulumi.Input[Optional[_builtins.str]] = None,
+                 enable_confidential_storage: pulumi.Input[Optional[_builtins.bool]] = None,
+                 ephemeral_storage_config: pulumi.Input[Optional['GkeLocalSsdsArgs']] = None,
+                 ephemeral_storage_local_ssd_config: pulumi.Input[Optional['GkeEphemeralStorageLocalSsdConfigArgs']] = None,
+                 fast_socket: pulumi.Input[Optional['GkeSwitchArgs']] = None,
+                 flex_start: pulumi.Input[Optional[_builtins.bool]] = None,
+                 gcfs_config: pulumi.Input[Optional['GkeSwitchArgs']] = None,
+                 gpu_direct_config: pulumi.Input[Optional['GkeGpuDirectConfigArgs']] = None,
+                 gvnic: pulumi.Input[Optional['GkeSwitchArgs']] = None,
+                 host_maintenance_policy: pulumi.Input[Optional['GkeHostMaintenancePolicyArgs']] = None,
+                 image_type: pulumi.Input[Optional[_builtins.str]] = None,
+                 kubelet_config: pulumi.Input[Optional['GkeKubeletConfigArgs']] = None,
+                 linux_node_config: pulumi.Input[Optional['GkeLinuxNodeConfigArgs']] = None,
+                 local_nvme_ssd_block_config: pulumi.Input[Optional['GkeLocalSsdsArgs']] = None,
+                 local_ssd_count: pulumi.Input[Optional[_builtins.int]] = None,
+                 local_ssd_encryption_mode: pulumi.Input[Optional[Union[_builtins.str, 'GkeLocalSsdEncryptionMode']]] = None,
+                 logging_config: pulumi.Input[Optional['GkeLoggingConfigArgs']] = None,
+                 max_run_duration: pulumi.Input[Optional[_builtins.str]] = None,
+                 metadata: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 min_cpu_platform: pulumi.Input[Optional[_builtins.str]] = None,
+                 node_group: pulumi.Input[Optional[_builtins.str]] = None,
+                 node_image_config: pulumi.Input[Optional['GkeNodeImageConfigArgs']] = None,
+                 oauth_scopes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 reservation_affinity: pulumi.Input[Optional['GkeReservationAffinityArgs']] = None,
+                 resource_manager_tags: pulumi.Input[Optional['GkeResourceManagerTagsArgs']] = None,
+                 sandbox_config: pulumi.Input[Optional['GkeSandboxConfigArgs']] = None,
+                 secondary_boot_disks: pulumi.Input[Optional[Sequence[pulumi.Input['GkeSecondaryBootDiskArgs']]]] = None,
+                 service_account: pulumi.Input[Optional[_builtins.str]] = None,
+                 shielded_instance_config: pulumi.Input[Optional['GkeShieldedInstanceConfigArgs']] = None,
+                 sole_tenant_config: pulumi.Input[Optional['GkeSoleTenantConfigArgs']] = None,
+                 storage_pools: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 tags: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 taint_config: pulumi.Input[Optional['GkeTaintConfigArgs']] = None,
+                 windows_node_config: pulumi.Input[Optional['GkeWindowsNodeConfigArgs']] = None,
+                 workload_metadata_config: pulumi.Input[Optional['GkeWorkloadMetadataConfigArgs']] = None):
+        """
+        The API's NodeConfig. Its machine type, disk size, spot and preemptible flags, labels, taints and resource
+        labels are the portable inputs `instanceTypes`, `diskSizeGb`, `capacityType`, `labels`, `taints` and `tags`.
+
+        :param pulumi.Input[Sequence[pulumi.Input['GkeAcceleratorArgs']]] accelerators: The GPUs of each node.
+        :param pulumi.Input['GkeAdvancedMachineFeaturesArgs'] advanced_machine_features: Threads, nested virtualization and performance counters.
+        :param pulumi.Input['GkeBootDiskArgs'] boot_disk: The speed of a Hyperdisk boot disk. Its size is `diskSizeGb`, and its kind is `diskType`.
+        :param pulumi.Input[_builtins.str] boot_disk_kms_key: The path of the Cloud KMS key that encrypts the boot disk.
+        :param pulumi.Input['GkeConfidentialNodesArgs'] confidential_nodes: Encryption of the nodes' memory.
+        :param pulumi.Input[_builtins.str] consolidation_delay: How long a node must be underused before the autoscaler removes it, such as `600s`.
+        :param pulumi.Input['GkeContainerdConfigArgs'] containerd_config: Settings of the container runtime.
+        :param pulumi.Input[_builtins.str] disk_type: The kind of boot disk, such as `pd-ssd`. Defaults to `pd-balanced`, or to `hyperdisk-balanced` on machines
+               that take nothing else.
+        :param pulumi.Input[_builtins.bool] enable_confidential_storage: Whether the boot disk is in confidential mode.
+        :param pulumi.Input['GkeLocalSsdsArgs'] ephemeral_storage_config: The older form of `ephemeralStorageLocalSsdConfig`.
+        :param pulumi.Input['GkeEphemeralStorageLocalSsdConfigArgs'] ephemeral_storage_local_ssd_config: Local SSDs for ephemeral storage, which is otherwise on the boot disk.
+        :param pulumi.Input['GkeSwitchArgs'] fast_socket: NCCL Fast Socket, which needs gVNIC.
+        :param pulumi.Input[_builtins.bool] flex_start: Whether machines are obtained in flex-start mode.
+        :param pulumi.Input['GkeSwitchArgs'] gcfs_config: Image streaming.
+        :param pulumi.Input['GkeGpuDirectConfigArgs'] gpu_direct_config: Direct traffic between the GPUs of different nodes.
+        :param pulumi.Input['GkeSwitchArgs'] gvnic: Google's virtual network interface.
+        :param pulumi.Input['GkeHostMaintenancePolicyArgs'] host_maintenance_policy: When the hosts under the nodes are maintained.
+        :param pulumi.Input[_builtins.str] image_type: The operating system image, such as `UBUNTU_CONTAINERD`, in any letter case.
+        :param pulumi.Input['GkeKubeletConfigArgs'] kubelet_config: Settings of the kubelet.
+        :param pulumi.Input['GkeLinuxNodeConfigArgs'] linux_node_config: Settings of Linux.
+        :param pulumi.Input['GkeLocalSsdsArgs'] local_nvme_ssd_block_config: Local NVMe SSDs as raw block devices.
+        :param pulumi.Input[_builtins.int] local_ssd_count: The number of local SCSI SSDs on each node.
+        :param pulumi.Input[Union[_builtins.str, 'GkeLocalSsdEncryptionMode']] local_ssd_encryption_mode: How local SSDs are encrypted.
+        :param pulumi.Input['GkeLoggingConfigArgs'] logging_config: Settings of the logging agent.
+        :param pulumi.Input[_builtins.str] max_run_duration: How long a node may live, such as `86400s`.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] metadata: Compute Engine metadata for each machine.
+        :param pulumi.Input[_builtins.str] min_cpu_platform: The oldest CPU to run on, such as `Intel Ice Lake`.
+        :param pulumi.Input[_builtins.str] node_group: The sole-tenant node group to run on.
+        :param pulumi.Input['GkeNodeImageConfigArgs'] node_image_config: An image of your own. Needs the `imageType` `CUSTOM_CONTAINERD`.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] oauth_scopes: The OAuth scopes of the machines: URLs, or gcloud's aliases such as `cloud-platform` and `storage-ro`.
+        :param pulumi.Input['GkeReservationAffinityArgs'] reservation_affinity: Which Compute Engine reservations the machines use.
+        :param pulumi.Input['GkeResourceManagerTagsArgs'] resource_manager_tags: Resource Manager tags for the machines, as firewall policies use them.
+        :param pulumi.Input['GkeSandboxConfigArgs'] sandbox_config: GKE Sandbox.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeSecondaryBootDiskArgs']]] secondary_boot_disks: Further disks made from images, such as a cache of container images.
+        :param pulumi.Input[_builtins.str] service_account: The email of the machines' service account. Defaults to the project's Compute Engine account.
+        :param pulumi.Input['GkeShieldedInstanceConfigArgs'] shielded_instance_config: Shielded VM features.
+        :param pulumi.Input['GkeSoleTenantConfigArgs'] sole_tenant_config: Which shared sole-tenant nodes to run on.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] storage_pools: The paths of the Hyperdisk storage pools that hold the boot disks.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] tags: Network tags, as firewall rules use them.
+        :param pulumi.Input['GkeTaintConfigArgs'] taint_config: Which taints GKE adds by itself.
+        :param pulumi.Input['GkeWindowsNodeConfigArgs'] windows_node_config: Settings of Windows.
+        :param pulumi.Input['GkeWorkloadMetadataConfigArgs'] workload_metadata_config: Which metadata server pods see. A new pool follows its cluster's use of Workload Identity.
+        """
+        if accelerators is not None:
+            pulumi.set(__self__, "accelerators", accelerators)
+        if advanced_machine_features is not None:
+            pulumi.set(__self__, "advanced_machine_features", advanced_machine_features)
+        if boot_disk is not None:
+            pulumi.set(__self__, "boot_disk", boot_disk)
+        if boot_disk_kms_key is not None:
+            pulumi.set(__self__, "boot_disk_kms_key", boot_disk_kms_key)
+        if confidential_nodes is not None:
+            pulumi.set(__self__, "confidential_nodes", confidential_nodes)
+        if consolidation_delay is not None:
+            pulumi.set(__self__, "consolidation_delay", consolidation_delay)
+        if containerd_config is not None:
+            pulumi.set(__self__, "containerd_config", containerd_config)
+        if disk_type is not None:
+            pulumi.set(__self__, "disk_type", disk_type)
+        if enable_confidential_storage is not None:
+            pulumi.set(__self__, "enable_confidential_storage", enable_confidential_storage)
+        if ephemeral_storage_config is not None:
+            pulumi.set(__self__, "ephemeral_storage_config", ephemeral_storage_config)
+        if ephemeral_storage_local_ssd_config is not None:
+            pulumi.set(__self__, "ephemeral_storage_local_ssd_config", ephemeral_storage_local_ssd_config)
+        if fast_socket is not None:
+            pulumi.set(__self__, "fast_socket", fast_socket)
+        if flex_start is not None:
+            pulumi.set(__self__, "flex_start", flex_start)
+        if gcfs_config is not None:
+            pulumi.set(__self__, "gcfs_config", gcfs_config)
+        if gpu_direct_config is not None:
+            pulumi.set(__self__, "gpu_direct_config", gpu_direct_config)
+        if gvnic is not None:
+            pulumi.set(__self__, "gvnic", gvnic)
+        if host_maintenance_policy is not None:
+            pulumi.set(__self__, "host_maintenance_policy", host_maintenance_policy)
+        if image_type is not None:
+            pulumi.set(__self__, "image_type", image_type)
+        if kubelet_config is not None:
+            pulumi.set(__self__, "kubelet_config", kubelet_config)
+        if linux_node_config is not None:
+            pulumi.set(__self__, "linux_node_config", linux_node_config)
+        if local_nvme_ssd_block_config is not None:
+            pulumi.set(__self__, "local_nvme_ssd_block_config", local_nvme_ssd_block_config)
+        if local_ssd_count is not None:
+            pulumi.set(__self__, "local_ssd_count", local_ssd_count)
+        if local_ssd_encryption_mode is not None:
+            pulumi.set(__self__, "local_ssd_encryption_mode", local_ssd_encryption_mode)
+        if logging_config is not None:
+            pulumi.set(__self__, "logging_config", logging_config)
+        if max_run_duration is not None:
+            pulumi.set(__self__, "max_run_duration", max_run_duration)
+        if metadata is not None:
+            pulumi.set(__self__, "metadata", metadata)
+        if min_cpu_platform is not None:
+            pulumi.set(__self__, "min_cpu_platform", min_cpu_platform)
+        if node_group is not None:
+            pulumi.set(__self__, "node_group", node_group)
+        if node_image_config is not None:
+            pulumi.set(__self__, "node_image_config", node_image_config)
+        if oauth_scopes is not None:
+            pulumi.set(__self__, "oauth_scopes", oauth_scopes)
+        if reservation_affinity is not None:
+            pulumi.set(__self__, "reservation_affinity", reservation_affinity)
+        if resource_manager_tags is not None:
+            pulumi.set(__self__, "resource_manager_tags", resource_manager_tags)
+        if sandbox_config is not None:
+            pulumi.set(__self__, "sandbox_config", sandbox_config)
+        if secondary_boot_disks is not None:
+            pulumi.set(__self__, "secondary_boot_disks", secondary_boot_disks)
+        if service_account is not None:
+            pulumi.set(__self__, "service_account", service_account)
+        if shielded_instance_config is not None:
+            pulumi.set(__self__, "shielded_instance_config", shielded_instance_config)
+        if sole_tenant_config is not None:
+            pulumi.set(__self__, "sole_tenant_config", sole_tenant_config)
+        if storage_pools is not None:
+            pulumi.set(__self__, "storage_pools", storage_pools)
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+        if taint_config is not None:
+            pulumi.set(__self__, "taint_config", taint_config)
+        if windows_node_config is not None:
+            pulumi.set(__self__, "windows_node_config", windows_node_config)
+        if workload_metadata_config is not None:
+            pulumi.set(__self__, "workload_metadata_config", workload_metadata_config)
+
+    @_builtins.property
+    @pulumi.getter
+    def accelerators(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeAcceleratorArgs']]]]:
+        """
+        The GPUs of each node.
+        """
+        return pulumi.get(self, "accelerators")
+
+    @accelerators.setter
+    def accelerators(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeAcceleratorArgs']]]]):
+        pulumi.set(self, "accelerators", value)
+
+    @_builtins.property
+    @pulumi.getter(name="advancedMachineFeatures")
+    def advanced_machine_features(self) -> pulumi.Input[Optional['GkeAdvancedMachineFeaturesArgs']]:
+        """
+        Threads, nested virtualization and performance counters.
+        """
+        return pulumi.get(self, "advanced_machine_features")
+
+    @advanced_machine_features.setter
+    def advanced_machine_features(self, value: pulumi.Input[Optional['GkeAdvancedMachineFeaturesArgs']]):
+        pulumi.set(self, "advanced_machine_features", value)
+
+    @_builtins.property
+    @pulumi.getter(name="bootDisk")
+    def boot_disk(self) -> pulumi.Input[Optional['GkeBootDiskArgs']]:
+        """
+        The speed of a Hyperdisk boot disk. Its size is `diskSizeGb`, and its kind is `diskType`.
+        """
+        return pulumi.get(self, "boot_disk")
+
+    @boot_disk.setter
+    def boot_disk(self, value: pulumi.Input[Optional['GkeBootDiskArgs']]):
+        pulumi.set(self, "boot_disk", value)
+
+    @_builtins.property
+    @pulumi.getter(name="bootDiskKmsKey")
+    def boot_disk_kms_key(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The path of the Cloud KMS key that encrypts the boot disk.
+        """
+        return pulumi.get(self, "boot_disk_kms_key")
+
+    @boot_disk_kms_key.setter
+    def boot_disk_kms_key(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "boot_disk_kms_key", value)
+
+    @_builtins.property
+    @pulumi.getter(name="confidentialNodes")
+    def confidential_nodes(self) -> pulumi.Input[Optional['GkeConfidentialNodesArgs']]:
+        """
+        Encryption of the nodes' memory.
+        """
+        return pulumi.get(self, "confidential_nodes")
+
+    @confidential_nodes.setter
+    def confidential_nodes(self, value: pulumi.Input[Optional['GkeConfidentialNodesArgs']]):
+        pulumi.set(self, "confidential_nodes", value)
+
+    @_builtins.property
+    @pulumi.getter(name="consolidationDelay")
+    def consolidation_delay(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long a node must be underused before the autoscaler removes it, such as `600s`.
+        """
+        return pulumi.get(self, "consolidation_delay")
+
+    @consolidation_delay.setter
+    def consolidation_delay(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "consolidation_delay", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerdConfig")
+    def containerd_config(self) -> pulumi.Input[Optional['GkeContainerdConfigArgs']]:
+        """
+        Settings of the container runtime.
+        """
+        return pulumi.get(self, "containerd_config")
+
+    @containerd_config.setter
+    def containerd_config(self, value: pulumi.Input[Optional['GkeContainerdConfigArgs']]):
+        pulumi.set(self, "containerd_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="diskType")
+    def disk_type(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The kind of boot disk, such as `pd-ssd`. Defaults to `pd-balanced`, or to `hyperdisk-balanced` on machines
+        that take nothing else.
+        """
+        return pulumi.get(self, "disk_type")
+
+    @disk_type.setter
+    def disk_type(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "disk_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableConfidentialStorage")
+    def enable_confidential_storage(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the boot disk is in confidential mode.
+        """
+        return pulumi.get(self, "enable_confidential_storage")
+
+    @enable_confidential_storage.setter
+    def enable_confidential_storage(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_confidential_storage", value)
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralStorageConfig")
+    def ephemeral_storage_config(self) -> pulumi.Input[Optional['GkeLocalSsdsArgs']]:
+        """
+        The older form of `ephemeralStorageLocalSsdConfig`.
+        """
+        return pulumi.get(self, "ephemeral_storage_config")
+
+    @ephemeral_storage_config.setter
+    def ephemeral_storage_config(self, value: pulumi.Input[Optional['GkeLocalSsdsArgs']]):
+        pulumi.set(self, "ephemeral_storage_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralStorageLocalSsdConfig")
+    def ephemeral_storage_local_ssd_config(self) -> pulumi.Input[Optional['GkeEphemeralStorageLocalSsdConfigArgs']]:
+        """
+        Local SSDs for ephemeral storage, which is otherwise on the boot disk.
+        """
+        return pulumi.get(self, "ephemeral_storage_local_ssd_config")
+
+    @ephemeral_storage_local_ssd_config.setter
+    def ephemeral_storage_local_ssd_config(self, value: pulumi.Input[Optional['GkeEphemeralStorageLocalSsdConfigArgs']]):
+        pulumi.set(self, "ephemeral_storage_local_ssd_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="fastSocket")
+    def fast_socket(self) -> pulumi.Input[Optional['GkeSwitchArgs']]:
+        """
+        NCCL Fast Socket, which needs gVNIC.
+        """
+        return pulumi.get(self, "fast_socket")
+
+    @fast_socket.setter
+    def fast_socket(self, value: pulumi.Input[Optional['GkeSwitchArgs']]):
+        pulumi.set(self, "fast_socket", value)
+
+    @_builtins.property
+    @pulumi.getter(name="flexStart")
+    def flex_start(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether machines are obtained in flex-start mode.
+        """
+        return pulumi.get(self, "flex_start")
+
+    @flex_start.setter
+    def flex_start(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "flex_start", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gcfsConfig")
+    def gcfs_config(self) -> pulumi.Input[Optional['GkeSwitchArgs']]:
+        """
+        Image streaming.
+        """
+        return pulumi.get(self, "gcfs_config")
+
+    @gcfs_config.setter
+    def gcfs_config(self, value: pulumi.Input[Optional['GkeSwitchArgs']]):
+        pulumi.set(self, "gcfs_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDirectConfig")
+    def gpu_direct_config(self) -> pulumi.Input[Optional['GkeGpuDirectConfigArgs']]:
+        """
+        Direct traffic between the GPUs of different nodes.
+        """
+        return pulumi.get(self, "gpu_direct_config")
+
+    @gpu_direct_config.setter
+    def gpu_direct_config(self, value: pulumi.Input[Optional['GkeGpuDirectConfigArgs']]):
+        pulumi.set(self, "gpu_direct_config", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def gvnic(self) -> pulumi.Input[Optional['GkeSwitchArgs']]:
+        """
+        Google's virtual network interface.
+        """
+        return pulumi.get(self, "gvnic")
+
+    @gvnic.setter
+    def gvnic(self, value: pulumi.Input[Optional['GkeSwitchArgs']]):
+        pulumi.set(self, "gvnic", value)
+
+    @_builtins.property
+    @pulumi.getter(name="hostMaintenancePolicy")
+    def host_maintenance_policy(self) -> pulumi.Input[Optional['GkeHostMaintenancePolicyArgs']]:
+        """
+        When the hosts under the nodes are maintained.
+        """
+        return pulumi.get(self, "host_maintenance_policy")
+
+    @host_maintenance_policy.setter
+    def host_maintenance_policy(self, value: pulumi.Input[Optional['GkeHostMaintenancePolicyArgs']]):
+        pulumi.set(self, "host_maintenance_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageType")
+    def image_type(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The operating system image, such as `UBUNTU_CONTAINERD`, in any letter case.
+        """
+        return pulumi.get(self, "image_type")
+
+    @image_type.setter
+    def image_type(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletConfig")
+    def kubelet_config(self) -> pulumi.Input[Optional['GkeKubeletConfigArgs']]:
+        """
+        Settings of the kubelet.
+        """
+        return pulumi.get(self, "kubelet_config")
+
+    @kubelet_config.setter
+    def kubelet_config(self, value: pulumi.Input[Optional['GkeKubeletConfigArgs']]):
+        pulumi.set(self, "kubelet_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="linuxNodeConfig")
+    def linux_node_config(self) -> pulumi.Input[Optional['GkeLinuxNodeConfigArgs']]:
+        """
+        Settings of Linux.
+        """
+        return pulumi.get(self, "linux_node_config")
+
+    @linux_node_config.setter
+    def linux_node_config(self, value: pulumi.Input[Optional['GkeLinuxNodeConfigArgs']]):
+        pulumi.set(self, "linux_node_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="localNvmeSsdBlockConfig")
+    def local_nvme_ssd_block_config(self) -> pulumi.Input[Optional['GkeLocalSsdsArgs']]:
+        """
+        Local NVMe SSDs as raw block devices.
+        """
+        return pulumi.get(self, "local_nvme_ssd_block_config")
+
+    @local_nvme_ssd_block_config.setter
+    def local_nvme_ssd_block_config(self, value: pulumi.Input[Optional['GkeLocalSsdsArgs']]):
+        pulumi.set(self, "local_nvme_ssd_block_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdCount")
+    def local_ssd_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The number of local SCSI SSDs on each node.
+        """
+        return pulumi.get(self, "local_ssd_count")
+
+    @local_ssd_count.setter
+    def local_ssd_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "local_ssd_count", value)
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdEncryptionMode")
+    def local_ssd_encryption_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeLocalSsdEncryptionMode']]]:
+        """
+        How local SSDs are encrypted.
+        """
+        return pulumi.get(self, "local_ssd_encryption_mode")
+
+    @local_ssd_encryption_mode.setter
+    def local_ssd_encryption_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeLocalSsdEncryptionMode']]]):
+        pulumi.set(self, "local_ssd_encryption_mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="loggingConfig")
+    def logging_config(self) -> pulumi.Input[Optional['GkeLoggingConfigArgs']]:
+        """
+        Settings of the logging agent.
+        """
+        return pulumi.get(self, "logging_config")
+
+    @logging_config.setter
+    def logging_config(self, value: pulumi.Input[Optional['GkeLoggingConfigArgs']]):
+        pulumi.set(self, "logging_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxRunDuration")
+    def max_run_duration(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long a node may live, such as `86400s`.
+        """
+        return pulumi.get(self, "max_run_duration")
+
+    @max_run_duration.setter
+    def max_run_duration(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "max_run_duration", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def metadata(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Compute Engine metadata for each machine.
+        """
+        return pulumi.get(self, "metadata")
+
+    @metadata.setter
+    def metadata(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "metadata", value)
+
+    @_builtins.property
+    @pulumi.getter(name="minCpuPlatform")
+    def min_cpu_platform(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The oldest CPU to run on, such as `Intel Ice Lake`.
+        """
+        return pulumi.get(self, "min_cpu_platform")
+
+    @min_cpu_platform.setter
+    def min_cpu_platform(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "min_cpu_platform", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroup")
+    def node_group(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The sole-tenant node group to run on.
+        """
+        return pulumi.get(self, "node_group")
+
+    @node_group.setter
+    def node_group(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_group", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeImageConfig")
+    def node_image_config(self) -> pulumi.Input[Optional['GkeNodeImageConfigArgs']]:
+        """
+        An image of your own. Needs the `imageType` `CUSTOM_CONTAINERD`.
+        """
+        return pulumi.get(self, "node_image_config")
+
+    @node_image_config.setter
+    def node_image_config(self, value: pulumi.Input[Optional['GkeNodeImageConfigArgs']]):
+        pulumi.set(self, "node_image_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="oauthScopes")
+    def oauth_scopes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The OAuth scopes of the machines: URLs, or gcloud's aliases such as `cloud-platform` and `storage-ro`.
+        """
+        return pulumi.get(self, "oauth_scopes")
+
+    @oauth_scopes.setter
+    def oauth_scopes(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "oauth_scopes", value)
+
+    @_builtins.property
+    @pulumi.getter(name="reservationAffinity")
+    def reservation_affinity(self) -> pulumi.Input[Optional['GkeReservationAffinityArgs']]:
+        """
+        Which Compute Engine reservations the machines use.
+        """
+        return pulumi.get(self, "reservation_affinity")
+
+    @reservation_affinity.setter
+    def reservation_affinity(self, value: pulumi.Input[Optional['GkeReservationAffinityArgs']]):
+        pulumi.set(self, "reservation_affinity", value)
+
+    @_builtins.property
+    @pulumi.getter(name="resourceManagerTags")
+    def resource_manager_tags(self) -> pulumi.Input[Optional['GkeResourceManagerTagsArgs']]:
+        """
+        Resource Manager tags for the machines, as firewall policies use them.
+        """
+        return pulumi.get(self, "resource_manager_tags")
+
+    @resource_manager_tags.setter
+    def resource_manager_tags(self, value: pulumi.Input[Optional['GkeResourceManagerTagsArgs']]):
+        pulumi.set(self, "resource_manager_tags", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sandboxConfig")
+    def sandbox_config(self) -> pulumi.Input[Optional['GkeSandboxConfigArgs']]:
+        """
+        GKE Sandbox.
+        """
+        return pulumi.get(self, "sandbox_config")
+
+    @sandbox_config.setter
+    def sandbox_config(self, value: pulumi.Input[Optional['GkeSandboxConfigArgs']]):
+        pulumi.set(self, "sandbox_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="secondaryBootDisks")
+    def secondary_boot_disks(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeSecondaryBootDiskArgs']]]]:
+        """
+        Further disks made from images, such as a cache of container images.
+        """
+        return pulumi.get(self, "secondary_boot_disks")
+
+    @secondary_boot_disks.setter
+    def secondary_boot_disks(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeSecondaryBootDiskArgs']]]]):
+        pulumi.set(self, "secondary_boot_disks", value)
+
+    @_builtins.property
+    @pulumi.getter(name="serviceAccount")
+    def service_account(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The email of the machines' service account. Defaults to the project's Compute Engine account.
+        """
+        return pulumi.get(self, "service_account")
+
+    @service_account.setter
+    def service_account(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "service_account", value)
+
+    @_builtins.property
+    @pulumi.getter(name="shieldedInstanceConfig")
+    def shielded_instance_config(self) -> pulumi.Input[Optional['GkeShieldedInstanceConfigArgs']]:
+        """
+        Shielded VM features.
+        """
+        return pulumi.get(self, "shielded_instance_config")
+
+    @shielded_instance_config.setter
+    def shielded_instance_config(self, value: pulumi.Input[Optional['GkeShieldedInstanceConfigArgs']]):
+        pulumi.set(self, "shielded_instance_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="soleTenantConfig")
+    def sole_tenant_config(self) -> pulumi.Input[Optional['GkeSoleTenantConfigArgs']]:
+        """
+        Which shared sole-tenant nodes to run on.
+        """
+        return pulumi.get(self, "sole_tenant_config")
+
+    @sole_tenant_config.setter
+    def sole_tenant_config(self, value: pulumi.Input[Optional['GkeSoleTenantConfigArgs']]):
+        pulumi.set(self, "sole_tenant_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="storagePools")
+    def storage_pools(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The paths of the Hyperdisk storage pools that hold the boot disks.
+        """
+        return pulumi.get(self, "storage_pools")
+
+    @storage_pools.setter
+    def storage_pools(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "storage_pools", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Network tags, as firewall rules use them.
+        """
+        return pulumi.get(self, "tags")
+
+    @tags.setter
+    def tags(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "tags", value)
+
+    @_builtins.property
+    @pulumi.getter(name="taintConfig")
+    def taint_config(self) -> pulumi.Input[Optional['GkeTaintConfigArgs']]:
+        """
+        Which taints GKE adds by itself.
+        """
+        return pulumi.get(self, "taint_config")
+
+    @taint_config.setter
+    def taint_config(self, value: pulumi.Input[Optional['GkeTaintConfigArgs']]):
+        pulumi.set(self, "taint_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="windowsNodeConfig")
+    def windows_node_config(self) -> pulumi.Input[Optional['GkeWindowsNodeConfigArgs']]:
+        """
+        Settings of Windows.
+        """
+        return pulumi.get(self, "windows_node_config")
+
+    @windows_node_config.setter
+    def windows_node_config(self, value: pulumi.Input[Optional['GkeWindowsNodeConfigArgs']]):
+        pulumi.set(self, "windows_node_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="workloadMetadataConfig")
+    def workload_metadata_config(self) -> pulumi.Input[Optional['GkeWorkloadMetadataConfigArgs']]:
+        """
+        Which metadata server pods see. A new pool follows its cluster's use of Workload Identity.
+        """
+        return pulumi.get(self, "workload_metadata_config")
+
+    @workload_metadata_config.setter
+    def workload_metadata_config(self, value: pulumi.Input[Optional['GkeWorkloadMetadataConfigArgs']]):
+        pulumi.set(self, "workload_metadata_config", value)
+
+
+class GkeNodeDrainConfigArgsDict(TypedDict):
+    """
+    How GKE itself drains nodes.
+    """
+    grace_termination_duration: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long pods get to stop, such as `600s`. Google must enable this for the project.
+    """
+    pdb_timeout_duration: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long a drain waits on a budget, such as `1800s`. Google must enable this for the project.
+    """
+    respect_pdb_during_node_pool_deletion: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether deleting the pool honours PodDisruptionBudgets, for up to an hour. A new pool defaults to true.
+    """
+
+@pulumi.input_type
+class GkeNodeDrainConfigArgs:
+    def __init__(__self__, *,
+                 grace_termination_duration: pulumi.Input[Optional[_builtins.str]] = None,
+                 pdb_timeout_duration: pulumi.Input[Optional[_builtins.str]] = None,
+                 respect_pdb_during_node_pool_deletion: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        How GKE itself drains nodes.
+
+        :param pulumi.Input[_builtins.str] grace_termination_duration: How long pods get to stop, such as `600s`. Google must enable this for the project.
+        :param pulumi.Input[_builtins.str] pdb_timeout_duration: How long a drain waits on a budget, such as `1800s`. Google must enable this for the project.
+        :param pulumi.Input[_builtins.bool] respect_pdb_during_node_pool_deletion: Whether deleting the pool honours PodDisruptionBudgets, for up to an hour. A new pool defaults to true.
+        """
+        if grace_termination_duration is not None:
+            pulumi.set(__self__, "grace_termination_duration", grace_termination_duration)
+        if pdb_timeout_duration is not None:
+            pulumi.set(__self__, "pdb_timeout_duration", pdb_timeout_duration)
+        if respect_pdb_during_node_pool_deletion is not None:
+            pulumi.set(__self__, "respect_pdb_during_node_pool_deletion", respect_pdb_during_node_pool_deletion)
+
+    @_builtins.property
+    @pulumi.getter(name="graceTerminationDuration")
+    def grace_termination_duration(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long pods get to stop, such as `600s`. Google must enable this for the project.
+        """
+        return pulumi.get(self, "grace_termination_duration")
+
+    @grace_termination_duration.setter
+    def grace_termination_duration(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "grace_termination_duration", value)
+
+    @_builtins.property
+    @pulumi.getter(name="pdbTimeoutDuration")
+    def pdb_timeout_duration(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long a drain waits on a budget, such as `1800s`. Google must enable this for the project.
+        """
+        return pulumi.get(self, "pdb_timeout_duration")
+
+    @pdb_timeout_duration.setter
+    def pdb_timeout_duration(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "pdb_timeout_duration", value)
+
+    @_builtins.property
+    @pulumi.getter(name="respectPdbDuringNodePoolDeletion")
+    def respect_pdb_during_node_pool_deletion(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether deleting the pool honours PodDisruptionBudgets, for up to an hour. A new pool defaults to true.
+        """
+        return pulumi.get(self, "respect_pdb_during_node_pool_deletion")
+
+    @respect_pdb_during_node_pool_deletion.setter
+    def respect_pdb_during_node_pool_deletion(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "respect_pdb_during_node_pool_deletion", value)
+
+
+class GkeNodeImageConfigArgsDict(TypedDict):
+    """
+    A node image of your own.
+    """
+    image: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The image's name.
+    """
+    image_project: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The project that holds it.
+    """
+
+@pulumi.input_type
+class GkeNodeImageConfigArgs:
+    def __init__(__self__, *,
+                 image: pulumi.Input[Optional[_builtins.str]] = None,
+                 image_project: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A node image of your own.
+
+        :param pulumi.Input[_builtins.str] image: The image's name.
+        :param pulumi.Input[_builtins.str] image_project: The project that holds it.
+        """
+        if image is not None:
+            pulumi.set(__self__, "image", image)
+        if image_project is not None:
+            pulumi.set(__self__, "image_project", image_project)
+
+    @_builtins.property
+    @pulumi.getter
+    def image(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The image's name.
+        """
+        return pulumi.get(self, "image")
+
+    @image.setter
+    def image(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageProject")
+    def image_project(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The project that holds it.
+        """
+        return pulumi.get(self, "image_project")
+
+    @image_project.setter
+    def image_project(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_project", value)
+
+
+class GkeOpportunisticMaintenanceStrategyArgsDict(TypedDict):
+    """
+    Starts maintenance early on idle nodes.
+    """
+    maintenance_availability_window: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long before the scheduled date it may start, such as `604800s`.
+    """
+    min_nodes_per_pool: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The fewest nodes that must keep running.
+    """
+    node_idle_time_window: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long a node must have been idle, such as `600s`.
+    """
+
+@pulumi.input_type
+class GkeOpportunisticMaintenanceStrategyArgs:
+    def __init__(__self__, *,
+                 maintenance_availability_window: pulumi.Input[Optional[_builtins.str]] = None,
+                 min_nodes_per_pool: pulumi.Input[Optional[_builtins.int]] = None,
+                 node_idle_time_window: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Starts maintenance early on idle nodes.
+
+        :param pulumi.Input[_builtins.str] maintenance_availability_window: How long before the scheduled date it may start, such as `604800s`.
+        :param pulumi.Input[_builtins.int] min_nodes_per_pool: The fewest nodes that must keep running.
+        :param pulumi.Input[_builtins.str] node_idle_time_window: How long a node must have been idle, such as `600s`.
+        """
+        if maintenance_availability_window is not None:
+            pulumi.set(__self__, "maintenance_availability_window", maintenance_availability_window)
+        if min_nodes_per_pool is not None:
+            pulumi.set(__self__, "min_nodes_per_pool", min_nodes_per_pool)
+        if node_idle_time_window is not None:
+            pulumi.set(__self__, "node_idle_time_window", node_idle_time_window)
+
+    @_builtins.property
+    @pulumi.getter(name="maintenanceAvailabilityWindow")
+    def maintenance_availability_window(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long before the scheduled date it may start, such as `604800s`.
+        """
+        return pulumi.get(self, "maintenance_availability_window")
+
+    @maintenance_availability_window.setter
+    def maintenance_availability_window(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "maintenance_availability_window", value)
+
+    @_builtins.property
+    @pulumi.getter(name="minNodesPerPool")
+    def min_nodes_per_pool(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The fewest nodes that must keep running.
+        """
+        return pulumi.get(self, "min_nodes_per_pool")
+
+    @min_nodes_per_pool.setter
+    def min_nodes_per_pool(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "min_nodes_per_pool", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeIdleTimeWindow")
+    def node_idle_time_window(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long a node must have been idle, such as `600s`.
+        """
+        return pulumi.get(self, "node_idle_time_window")
+
+    @node_idle_time_window.setter
+    def node_idle_time_window(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_idle_time_window", value)
+
+
+class GkePlacementPolicyArgsDict(TypedDict):
+    """
+    How close together machines are placed.
+    """
+    policy_name: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A Compute Engine resource policy of your own, in the pool's project and region.
+    """
+    tpu_topology: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The shape of a TPU slice, such as `2x2x2`.
+    """
+    type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkePlacementType']]]]
+    """
+    `COMPACT` keeps them near each other, for low latency.
+    """
+
+@pulumi.input_type
+class GkePlacementPolicyArgs:
+    def __init__(__self__, *,
+                 policy_name: pulumi.Input[Optional[_builtins.str]] = None,
+                 tpu_topology: pulumi.Input[Optional[_builtins.str]] = None,
+                 type: pulumi.Input[Optional[Union[_builtins.str, 'GkePlacementType']]] = None):
+        """
+        How close together machines are placed.
+
+        :param pulumi.Input[_builtins.str] policy_name: A Compute Engine resource policy of your own, in the pool's project and region.
+        :param pulumi.Input[_builtins.str] tpu_topology: The shape of a TPU slice, such as `2x2x2`.
+        :param pulumi.Input[Union[_builtins.str, 'GkePlacementType']] type: `COMPACT` keeps them near each other, for low latency.
+        """
+        if policy_name is not None:
+            pulumi.set(__self__, "policy_name", policy_name)
+        if tpu_topology is not None:
+            pulumi.set(__self__, "tpu_topology", tpu_topology)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter(name="policyName")
+    def policy_name(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A Compute Engine resource policy of your own, in the pool's project and region.
+        """
+        return pulumi.get(self, "policy_name")
+
+    @policy_name.setter
+    def policy_name(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "policy_name", value)
+
+    @_builtins.property
+    @pulumi.getter(name="tpuTopology")
+    def tpu_topology(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The shape of a TPU slice, such as `2x2x2`.
+        """
+        return pulumi.get(self, "tpu_topology")
+
+    @tpu_topology.setter
+    def tpu_topology(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "tpu_topology", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkePlacementType']]]:
+        """
+        `COMPACT` keeps them near each other, for low latency.
+        """
+        return pulumi.get(self, "type")
+
+    @type.setter
+    def type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkePlacementType']]]):
+        pulumi.set(self, "type", value)
+
+
+class GkePodCidrOverprovisionConfigArgsDict(TypedDict):
+    """
+    Whether a node gets spare pod addresses.
+    """
+    disable: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    True gives it no more than it needs.
+    """
+
+@pulumi.input_type
+class GkePodCidrOverprovisionConfigArgs:
+    def __init__(__self__, *,
+                 disable: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        Whether a node gets spare pod addresses.
+
+        :param pulumi.Input[_builtins.bool] disable: True gives it no more than it needs.
+        """
+        if disable is not None:
+            pulumi.set(__self__, "disable", disable)
+
+    @_builtins.property
+    @pulumi.getter
+    def disable(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        True gives it no more than it needs.
+        """
+        return pulumi.get(self, "disable")
+
+    @disable.setter
+    def disable(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "disable", value)
+
+
+class GkePrivateRegistryAccessConfigArgsDict(TypedDict):
+    """
+    Trust in the certificate authorities of private registries.
+    """
+    certificate_authority_domain_config: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryAuthorityArgsDict']]]]]
+    """
+    Each authority, with the registries that it vouches for.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is on.
+    """
+
+@pulumi.input_type
+class GkePrivateRegistryAccessConfigArgs:
+    def __init__(__self__, *,
+                 certificate_authority_domain_config: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryAuthorityArgs']]]] = None,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        Trust in the certificate authorities of private registries.
+
+        :param pulumi.Input[Sequence[pulumi.Input['GkeRegistryAuthorityArgs']]] certificate_authority_domain_config: Each authority, with the registries that it vouches for.
+        :param pulumi.Input[_builtins.bool] enabled: Whether it is on.
+        """
+        if certificate_authority_domain_config is not None:
+            pulumi.set(__self__, "certificate_authority_domain_config", certificate_authority_domain_config)
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="certificateAuthorityDomainConfig")
+    def certificate_authority_domain_config(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryAuthorityArgs']]]]:
+        """
+        Each authority, with the registries that it vouches for.
+        """
+        return pulumi.get(self, "certificate_authority_domain_config")
+
+    @certificate_authority_domain_config.setter
+    def certificate_authority_domain_config(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryAuthorityArgs']]]]):
+        pulumi.set(self, "certificate_authority_domain_config", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+
+class GkeRegistryArgsDict(TypedDict):
+    """
+    How one registry is reached.
+    """
+    hosts: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHostArgsDict']]]]]
+    """
+    The hosts to try for it, in order.
+    """
+    server: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The registry's host name, as images spell it.
+    """
+
+@pulumi.input_type
+class GkeRegistryArgs:
+    def __init__(__self__, *,
+                 hosts: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHostArgs']]]] = None,
+                 server: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        How one registry is reached.
+
+        :param pulumi.Input[Sequence[pulumi.Input['GkeRegistryHostArgs']]] hosts: The hosts to try for it, in order.
+        :param pulumi.Input[_builtins.str] server: The registry's host name, as images spell it.
+        """
+        if hosts is not None:
+            pulumi.set(__self__, "hosts", hosts)
+        if server is not None:
+            pulumi.set(__self__, "server", server)
+
+    @_builtins.property
+    @pulumi.getter
+    def hosts(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHostArgs']]]]:
+        """
+        The hosts to try for it, in order.
+        """
+        return pulumi.get(self, "hosts")
+
+    @hosts.setter
+    def hosts(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHostArgs']]]]):
+        pulumi.set(self, "hosts", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def server(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The registry's host name, as images spell it.
+        """
+        return pulumi.get(self, "server")
+
+    @server.setter
+    def server(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "server", value)
+
+
+class GkeRegistryAuthorityArgsDict(TypedDict):
+    """
+    A certificate authority of private registries.
+    """
+    fqdns: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The registries' host names, each with an optional port.
+    """
+    gcp_secret_manager_certificate_config: NotRequired[pulumi.Input[Optional['GkeAuthorityCertificateArgsDict']]]
+    """
+    Where its certificate is.
+    """
+
+@pulumi.input_type
+class GkeRegistryAuthorityArgs:
+    def __init__(__self__, *,
+                 fqdns: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 gcp_secret_manager_certificate_config: pulumi.Input[Optional['GkeAuthorityCertificateArgs']] = None):
+        """
+        A certificate authority of private registries.
+
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] fqdns: The registries' host names, each with an optional port.
+        :param pulumi.Input['GkeAuthorityCertificateArgs'] gcp_secret_manager_certificate_config: Where its certificate is.
+        """
+        if fqdns is not None:
+            pulumi.set(__self__, "fqdns", fqdns)
+        if gcp_secret_manager_certificate_config is not None:
+            pulumi.set(__self__, "gcp_secret_manager_certificate_config", gcp_secret_manager_certificate_config)
+
+    @_builtins.property
+    @pulumi.getter
+    def fqdns(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The registries' host names, each with an optional port.
+        """
+        return pulumi.get(self, "fqdns")
+
+    @fqdns.setter
+    def fqdns(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "fqdns", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gcpSecretManagerCertificateConfig")
+    def gcp_secret_manager_certificate_config(self) -> pulumi.Input[Optional['GkeAuthorityCertificateArgs']]:
+        """
+        Where its certificate is.
+        """
+        return pulumi.get(self, "gcp_secret_manager_certificate_config")
+
+    @gcp_secret_manager_certificate_config.setter
+    def gcp_secret_manager_certificate_config(self, value: pulumi.Input[Optional['GkeAuthorityCertificateArgs']]):
+        pulumi.set(self, "gcp_secret_manager_certificate_config", value)
+
+
+class GkeRegistryClientArgsDict(TypedDict):
+    """
+    A client certificate.
+    """
+    cert: NotRequired[pulumi.Input[Optional['GkeRegistrySecretArgsDict']]]
+    """
+    The certificate.
+    """
+    key: NotRequired[pulumi.Input[Optional['GkeRegistrySecretArgsDict']]]
+    """
+    Its private key, unless the certificate's secret holds that too.
+    """
+
+@pulumi.input_type
+class GkeRegistryClientArgs:
+    def __init__(__self__, *,
+                 cert: pulumi.Input[Optional['GkeRegistrySecretArgs']] = None,
+                 key: pulumi.Input[Optional['GkeRegistrySecretArgs']] = None):
+        """
+        A client certificate.
+
+        :param pulumi.Input['GkeRegistrySecretArgs'] cert: The certificate.
+        :param pulumi.Input['GkeRegistrySecretArgs'] key: Its private key, unless the certificate's secret holds that too.
+        """
+        if cert is not None:
+            pulumi.set(__self__, "cert", cert)
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+
+    @_builtins.property
+    @pulumi.getter
+    def cert(self) -> pulumi.Input[Optional['GkeRegistrySecretArgs']]:
+        """
+        The certificate.
+        """
+        return pulumi.get(self, "cert")
+
+    @cert.setter
+    def cert(self, value: pulumi.Input[Optional['GkeRegistrySecretArgs']]):
+        pulumi.set(self, "cert", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> pulumi.Input[Optional['GkeRegistrySecretArgs']]:
+        """
+        Its private key, unless the certificate's secret holds that too.
+        """
+        return pulumi.get(self, "key")
+
+    @key.setter
+    def key(self, value: pulumi.Input[Optional['GkeRegistrySecretArgs']]):
+        pulumi.set(self, "key", value)
+
+
+class GkeRegistryHeaderArgsDict(TypedDict):
+    """
+    An HTTP header.
+    """
+    key: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its name.
+    """
+    value: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Its values. They are kept secret, since they are often credentials.
+    """
+
+@pulumi.input_type
+class GkeRegistryHeaderArgs:
+    def __init__(__self__, *,
+                 key: pulumi.Input[Optional[_builtins.str]] = None,
+                 value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None):
+        """
+        An HTTP header.
+
+        :param pulumi.Input[_builtins.str] key: Its name.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] value: Its values. They are kept secret, since they are often credentials.
+        """
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if value is not None:
+            pulumi.set(__self__, "value", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its name.
+        """
+        return pulumi.get(self, "key")
+
+    @key.setter
+    def key(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "key", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def value(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Its values. They are kept secret, since they are often credentials.
+        """
+        return pulumi.get(self, "value")
+
+    @value.setter
+    def value(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "value", value)
+
+
+class GkeRegistryHostArgsDict(TypedDict):
+    """
+    A registry's host or mirror.
+    """
+    ca: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistrySecretArgsDict']]]]]
+    """
+    The certificate authorities to trust for it.
+    """
+    capabilities: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[Union[_builtins.str, 'GkeRegistryCapability']]]]]]
+    """
+    What it is used for. Defaults to everything.
+    """
+    client: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryClientArgsDict']]]]]
+    """
+    Client certificates to show it.
+    """
+    dial_timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long connecting may take, such as `30s`.
+    """
+    header: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHeaderArgsDict']]]]]
+    """
+    HTTP headers to send it.
+    """
+    host: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its name or URL.
+    """
+    override_path: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the path in `host` is the API's root, with no `/v2` added.
+    """
+
+@pulumi.input_type
+class GkeRegistryHostArgs:
+    def __init__(__self__, *,
+                 ca: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistrySecretArgs']]]] = None,
+                 capabilities: pulumi.Input[Optional[Sequence[pulumi.Input[Union[_builtins.str, 'GkeRegistryCapability']]]]] = None,
+                 client: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryClientArgs']]]] = None,
+                 dial_timeout: pulumi.Input[Optional[_builtins.str]] = None,
+                 header: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHeaderArgs']]]] = None,
+                 host: pulumi.Input[Optional[_builtins.str]] = None,
+                 override_path: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        A registry's host or mirror.
+
+        :param pulumi.Input[Sequence[pulumi.Input['GkeRegistrySecretArgs']]] ca: The certificate authorities to trust for it.
+        :param pulumi.Input[Sequence[pulumi.Input[Union[_builtins.str, 'GkeRegistryCapability']]]] capabilities: What it is used for. Defaults to everything.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeRegistryClientArgs']]] client: Client certificates to show it.
+        :param pulumi.Input[_builtins.str] dial_timeout: How long connecting may take, such as `30s`.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeRegistryHeaderArgs']]] header: HTTP headers to send it.
+        :param pulumi.Input[_builtins.str] host: Its name or URL.
+        :param pulumi.Input[_builtins.bool] override_path: Whether the path in `host` is the API's root, with no `/v2` added.
+        """
+        if ca is not None:
+            pulumi.set(__self__, "ca", ca)
+        if capabilities is not None:
+            pulumi.set(__self__, "capabilities", capabilities)
+        if client is not None:
+            pulumi.set(__self__, "client", client)
+        if dial_timeout is not None:
+            pulumi.set(__self__, "dial_timeout", dial_timeout)
+        if header is not None:
+            pulumi.set(__self__, "header", header)
+        if host is not None:
+            pulumi.set(__self__, "host", host)
+        if override_path is not None:
+            pulumi.set(__self__, "override_path", override_path)
+
+    @_builtins.property
+    @pulumi.getter
+    def ca(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistrySecretArgs']]]]:
+        """
+        The certificate authorities to trust for it.
+        """
+        return pulumi.get(self, "ca")
+
+    @ca.setter
+    def ca(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistrySecretArgs']]]]):
+        pulumi.set(self, "ca", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def capabilities(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[Union[_builtins.str, 'GkeRegistryCapability']]]]]:
+        """
+        What it is used for. Defaults to everything.
+        """
+        return pulumi.get(self, "capabilities")
+
+    @capabilities.setter
+    def capabilities(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[Union[_builtins.str, 'GkeRegistryCapability']]]]]):
+        pulumi.set(self, "capabilities", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def client(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryClientArgs']]]]:
+        """
+        Client certificates to show it.
+        """
+        return pulumi.get(self, "client")
+
+    @client.setter
+    def client(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryClientArgs']]]]):
+        pulumi.set(self, "client", value)
+
+    @_builtins.property
+    @pulumi.getter(name="dialTimeout")
+    def dial_timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long connecting may take, such as `30s`.
+        """
+        return pulumi.get(self, "dial_timeout")
+
+    @dial_timeout.setter
+    def dial_timeout(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "dial_timeout", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def header(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHeaderArgs']]]]:
+        """
+        HTTP headers to send it.
+        """
+        return pulumi.get(self, "header")
+
+    @header.setter
+    def header(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeRegistryHeaderArgs']]]]):
+        pulumi.set(self, "header", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def host(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its name or URL.
+        """
+        return pulumi.get(self, "host")
+
+    @host.setter
+    def host(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "host", value)
+
+    @_builtins.property
+    @pulumi.getter(name="overridePath")
+    def override_path(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the path in `host` is the API's root, with no `/v2` added.
+        """
+        return pulumi.get(self, "override_path")
+
+    @override_path.setter
+    def override_path(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "override_path", value)
+
+
+class GkeRegistrySecretArgsDict(TypedDict):
+    """
+    A certificate or key in Secret Manager.
+    """
+    gcp_secret_manager_secret_uri: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The path of the secret version.
+    """
+
+@pulumi.input_type
+class GkeRegistrySecretArgs:
+    def __init__(__self__, *,
+                 gcp_secret_manager_secret_uri: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A certificate or key in Secret Manager.
+
+        :param pulumi.Input[_builtins.str] gcp_secret_manager_secret_uri: The path of the secret version.
+        """
+        if gcp_secret_manager_secret_uri is not None:
+            pulumi.set(__self__, "gcp_secret_manager_secret_uri", gcp_secret_manager_secret_uri)
+
+    @_builtins.property
+    @pulumi.getter(name="gcpSecretManagerSecretUri")
+    def gcp_secret_manager_secret_uri(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The path of the secret version.
+        """
+        return pulumi.get(self, "gcp_secret_manager_secret_uri")
+
+    @gcp_secret_manager_secret_uri.setter
+    def gcp_secret_manager_secret_uri(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "gcp_secret_manager_secret_uri", value)
+
+
+class GkeReservationAffinityArgsDict(TypedDict):
+    """
+    Which reservations machines use.
+    """
+    consume_reservation_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeReservationType']]]]
+    """
+    None, any, or the ones that `key` and `values` name.
+    """
+    key: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The label that picks reservations, such as `compute.googleapis.com/reservation-name`.
+    """
+    values: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The values of that label.
+    """
+
+@pulumi.input_type
+class GkeReservationAffinityArgs:
+    def __init__(__self__, *,
+                 consume_reservation_type: pulumi.Input[Optional[Union[_builtins.str, 'GkeReservationType']]] = None,
+                 key: pulumi.Input[Optional[_builtins.str]] = None,
+                 values: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None):
+        """
+        Which reservations machines use.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeReservationType']] consume_reservation_type: None, any, or the ones that `key` and `values` name.
+        :param pulumi.Input[_builtins.str] key: The label that picks reservations, such as `compute.googleapis.com/reservation-name`.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] values: The values of that label.
+        """
+        if consume_reservation_type is not None:
+            pulumi.set(__self__, "consume_reservation_type", consume_reservation_type)
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if values is not None:
+            pulumi.set(__self__, "values", values)
+
+    @_builtins.property
+    @pulumi.getter(name="consumeReservationType")
+    def consume_reservation_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeReservationType']]]:
+        """
+        None, any, or the ones that `key` and `values` name.
+        """
+        return pulumi.get(self, "consume_reservation_type")
+
+    @consume_reservation_type.setter
+    def consume_reservation_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeReservationType']]]):
+        pulumi.set(self, "consume_reservation_type", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The label that picks reservations, such as `compute.googleapis.com/reservation-name`.
+        """
+        return pulumi.get(self, "key")
+
+    @key.setter
+    def key(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "key", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def values(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The values of that label.
+        """
+        return pulumi.get(self, "values")
+
+    @values.setter
+    def values(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "values", value)
+
+
+class GkeReservedResourcesConfigArgsDict(TypedDict):
+    """
+    What is kept back for the system.
+    """
+    cpu_reserved_millicore: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    CPU, in thousandths of a core.
+    """
+    memory_reserved_mib: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Memory, in MiB.
+    """
+
+@pulumi.input_type
+class GkeReservedResourcesConfigArgs:
+    def __init__(__self__, *,
+                 cpu_reserved_millicore: pulumi.Input[Optional[_builtins.int]] = None,
+                 memory_reserved_mib: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        What is kept back for the system.
+
+        :param pulumi.Input[_builtins.int] cpu_reserved_millicore: CPU, in thousandths of a core.
+        :param pulumi.Input[_builtins.int] memory_reserved_mib: Memory, in MiB.
+        """
+        if cpu_reserved_millicore is not None:
+            pulumi.set(__self__, "cpu_reserved_millicore", cpu_reserved_millicore)
+        if memory_reserved_mib is not None:
+            pulumi.set(__self__, "memory_reserved_mib", memory_reserved_mib)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuReservedMillicore")
+    def cpu_reserved_millicore(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        CPU, in thousandths of a core.
+        """
+        return pulumi.get(self, "cpu_reserved_millicore")
+
+    @cpu_reserved_millicore.setter
+    def cpu_reserved_millicore(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "cpu_reserved_millicore", value)
+
+    @_builtins.property
+    @pulumi.getter(name="memoryReservedMib")
+    def memory_reserved_mib(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Memory, in MiB.
+        """
+        return pulumi.get(self, "memory_reserved_mib")
+
+    @memory_reserved_mib.setter
+    def memory_reserved_mib(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "memory_reserved_mib", value)
+
+
+class GkeResolverEntryArgsDict(TypedDict):
+    """
+    A line of a resolver's configuration.
+    """
+    key: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The option.
+    """
+    value: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Its values.
+    """
+
+@pulumi.input_type
+class GkeResolverEntryArgs:
+    def __init__(__self__, *,
+                 key: pulumi.Input[Optional[_builtins.str]] = None,
+                 value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None):
+        """
+        A line of a resolver's configuration.
+
+        :param pulumi.Input[_builtins.str] key: The option.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] value: Its values.
+        """
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if value is not None:
+            pulumi.set(__self__, "value", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The option.
+        """
+        return pulumi.get(self, "key")
+
+    @key.setter
+    def key(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "key", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def value(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Its values.
+        """
+        return pulumi.get(self, "value")
+
+    @value.setter
+    def value(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "value", value)
+
+
+class GkeResourceManagerTagsArgsDict(TypedDict):
+    """
+    Resource Manager tags.
+    """
+    tags: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    From `tagKeys/<id>` to `tagValues/<id>`, or from `<project or organization>/<key>` to a value's name.
+    """
+
+@pulumi.input_type
+class GkeResourceManagerTagsArgs:
+    def __init__(__self__, *,
+                 tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None):
+        """
+        Resource Manager tags.
+
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: From `tagKeys/<id>` to `tagValues/<id>`, or from `<project or organization>/<key>` to a value's name.
+        """
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        From `tagKeys/<id>` to `tagValues/<id>`, or from `<project or organization>/<key>` to a value's name.
+        """
+        return pulumi.get(self, "tags")
+
+    @tags.setter
+    def tags(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "tags", value)
+
+
+class GkeSandboxConfigArgsDict(TypedDict):
+    """
+    GKE Sandbox.
+    """
+    sandbox_type: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The older form of `type`, such as `gvisor`.
+    """
+    type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeSandboxType']]]]
+    """
+    The kind of sandbox.
+    """
+
+@pulumi.input_type
+class GkeSandboxConfigArgs:
+    def __init__(__self__, *,
+                 sandbox_type: pulumi.Input[Optional[_builtins.str]] = None,
+                 type: pulumi.Input[Optional[Union[_builtins.str, 'GkeSandboxType']]] = None):
+        """
+        GKE Sandbox.
+
+        :param pulumi.Input[_builtins.str] sandbox_type: The older form of `type`, such as `gvisor`.
+        :param pulumi.Input[Union[_builtins.str, 'GkeSandboxType']] type: The kind of sandbox.
+        """
+        if sandbox_type is not None:
+            pulumi.set(__self__, "sandbox_type", sandbox_type)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter(name="sandboxType")
+    def sandbox_type(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The older form of `type`, such as `gvisor`.
+        """
+        return pulumi.get(self, "sandbox_type")
+
+    @sandbox_type.setter
+    def sandbox_type(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "sandbox_type", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeSandboxType']]]:
+        """
+        The kind of sandbox.
+        """
+        return pulumi.get(self, "type")
+
+    @type.setter
+    def type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeSandboxType']]]):
+        pulumi.set(self, "type", value)
+
+
+class GkeSecondaryBootDiskArgsDict(TypedDict):
+    """
+    A further disk made from an image.
+    """
+    disk_image: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The image's path.
+    """
+    mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeSecondaryBootDiskMode']]]]
+    """
+    What the node uses it for.
+    """
+
+@pulumi.input_type
+class GkeSecondaryBootDiskArgs:
+    def __init__(__self__, *,
+                 disk_image: pulumi.Input[Optional[_builtins.str]] = None,
+                 mode: pulumi.Input[Optional[Union[_builtins.str, 'GkeSecondaryBootDiskMode']]] = None):
+        """
+        A further disk made from an image.
+
+        :param pulumi.Input[_builtins.str] disk_image: The image's path.
+        :param pulumi.Input[Union[_builtins.str, 'GkeSecondaryBootDiskMode']] mode: What the node uses it for.
+        """
+        if disk_image is not None:
+            pulumi.set(__self__, "disk_image", disk_image)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+
+    @_builtins.property
+    @pulumi.getter(name="diskImage")
+    def disk_image(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The image's path.
+        """
+        return pulumi.get(self, "disk_image")
+
+    @disk_image.setter
+    def disk_image(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "disk_image", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeSecondaryBootDiskMode']]]:
+        """
+        What the node uses it for.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeSecondaryBootDiskMode']]]):
+        pulumi.set(self, "mode", value)
+
+
+class GkeShieldedInstanceConfigArgsDict(TypedDict):
+    """
+    Shielded VM features.
+    """
+    enable_integrity_monitoring: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether each boot is measured against a baseline.
+    """
+    enable_secure_boot: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether only signed software boots.
+    """
+
+@pulumi.input_type
+class GkeShieldedInstanceConfigArgs:
+    def __init__(__self__, *,
+                 enable_integrity_monitoring: pulumi.Input[Optional[_builtins.bool]] = None,
+                 enable_secure_boot: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        Shielded VM features.
+
+        :param pulumi.Input[_builtins.bool] enable_integrity_monitoring: Whether each boot is measured against a baseline.
+        :param pulumi.Input[_builtins.bool] enable_secure_boot: Whether only signed software boots.
+        """
+        if enable_integrity_monitoring is not None:
+            pulumi.set(__self__, "enable_integrity_monitoring", enable_integrity_monitoring)
+        if enable_secure_boot is not None:
+            pulumi.set(__self__, "enable_secure_boot", enable_secure_boot)
+
+    @_builtins.property
+    @pulumi.getter(name="enableIntegrityMonitoring")
+    def enable_integrity_monitoring(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether each boot is measured against a baseline.
+        """
+        return pulumi.get(self, "enable_integrity_monitoring")
+
+    @enable_integrity_monitoring.setter
+    def enable_integrity_monitoring(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_integrity_monitoring", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableSecureBoot")
+    def enable_secure_boot(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether only signed software boots.
+        """
+        return pulumi.get(self, "enable_secure_boot")
+
+    @enable_secure_boot.setter
+    def enable_secure_boot(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_secure_boot", value)
+
+
+class GkeSoleTenantConfigArgsDict(TypedDict):
+    """
+    Which shared sole-tenant nodes to run on.
+    """
+    min_node_cpus: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The fewest virtual CPUs that a machine takes up, where CPUs are overcommitted.
+    """
+    node_affinities: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['GkeNodeAffinityArgsDict']]]]]
+    """
+    Conditions on the labels of the sole-tenant nodes.
+    """
+
+@pulumi.input_type
+class GkeSoleTenantConfigArgs:
+    def __init__(__self__, *,
+                 min_node_cpus: pulumi.Input[Optional[_builtins.int]] = None,
+                 node_affinities: pulumi.Input[Optional[Sequence[pulumi.Input['GkeNodeAffinityArgs']]]] = None):
+        """
+        Which shared sole-tenant nodes to run on.
+
+        :param pulumi.Input[_builtins.int] min_node_cpus: The fewest virtual CPUs that a machine takes up, where CPUs are overcommitted.
+        :param pulumi.Input[Sequence[pulumi.Input['GkeNodeAffinityArgs']]] node_affinities: Conditions on the labels of the sole-tenant nodes.
+        """
+        if min_node_cpus is not None:
+            pulumi.set(__self__, "min_node_cpus", min_node_cpus)
+        if node_affinities is not None:
+            pulumi.set(__self__, "node_affinities", node_affinities)
+
+    @_builtins.property
+    @pulumi.getter(name="minNodeCpus")
+    def min_node_cpus(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The fewest virtual CPUs that a machine takes up, where CPUs are overcommitted.
+        """
+        return pulumi.get(self, "min_node_cpus")
+
+    @min_node_cpus.setter
+    def min_node_cpus(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "min_node_cpus", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeAffinities")
+    def node_affinities(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['GkeNodeAffinityArgs']]]]:
+        """
+        Conditions on the labels of the sole-tenant nodes.
+        """
+        return pulumi.get(self, "node_affinities")
+
+    @node_affinities.setter
+    def node_affinities(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['GkeNodeAffinityArgs']]]]):
+        pulumi.set(self, "node_affinities", value)
+
+
+class GkeStandardRolloutPolicyArgsDict(TypedDict):
+    """
+    Drains the old nodes in batches.
+    """
+    batch_node_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The nodes in a batch.
+    """
+    batch_percentage: NotRequired[pulumi.Input[Optional[_builtins.float]]]
+    """
+    The share of the nodes in a batch, above 0 and up to 1, in place of `batchNodeCount`.
+    """
+    batch_soak_duration: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The pause after each batch, such as `60s`.
+    """
+
+@pulumi.input_type
+class GkeStandardRolloutPolicyArgs:
+    def __init__(__self__, *,
+                 batch_node_count: pulumi.Input[Optional[_builtins.int]] = None,
+                 batch_percentage: pulumi.Input[Optional[_builtins.float]] = None,
+                 batch_soak_duration: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Drains the old nodes in batches.
+
+        :param pulumi.Input[_builtins.int] batch_node_count: The nodes in a batch.
+        :param pulumi.Input[_builtins.float] batch_percentage: The share of the nodes in a batch, above 0 and up to 1, in place of `batchNodeCount`.
+        :param pulumi.Input[_builtins.str] batch_soak_duration: The pause after each batch, such as `60s`.
+        """
+        if batch_node_count is not None:
+            pulumi.set(__self__, "batch_node_count", batch_node_count)
+        if batch_percentage is not None:
+            pulumi.set(__self__, "batch_percentage", batch_percentage)
+        if batch_soak_duration is not None:
+            pulumi.set(__self__, "batch_soak_duration", batch_soak_duration)
+
+    @_builtins.property
+    @pulumi.getter(name="batchNodeCount")
+    def batch_node_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The nodes in a batch.
+        """
+        return pulumi.get(self, "batch_node_count")
+
+    @batch_node_count.setter
+    def batch_node_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "batch_node_count", value)
+
+    @_builtins.property
+    @pulumi.getter(name="batchPercentage")
+    def batch_percentage(self) -> pulumi.Input[Optional[_builtins.float]]:
+        """
+        The share of the nodes in a batch, above 0 and up to 1, in place of `batchNodeCount`.
+        """
+        return pulumi.get(self, "batch_percentage")
+
+    @batch_percentage.setter
+    def batch_percentage(self, value: pulumi.Input[Optional[_builtins.float]]):
+        pulumi.set(self, "batch_percentage", value)
+
+    @_builtins.property
+    @pulumi.getter(name="batchSoakDuration")
+    def batch_soak_duration(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The pause after each batch, such as `60s`.
+        """
+        return pulumi.get(self, "batch_soak_duration")
+
+    @batch_soak_duration.setter
+    def batch_soak_duration(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "batch_soak_duration", value)
+
+
+class GkeSwapConfigArgsDict(TypedDict):
+    """
+    Swap space. Give at most one profile.
+    """
+    boot_disk_profile: NotRequired[pulumi.Input[Optional['GkeSwapSizeArgsDict']]]
+    """
+    Puts it on the boot disk.
+    """
+    dedicated_local_ssd_profile: NotRequired[pulumi.Input[Optional['GkeSwapDisksArgsDict']]]
+    """
+    Puts it on local SSDs of its own.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether there is any.
+    """
+    encryption_config: NotRequired[pulumi.Input[Optional['GkeSwapEncryptionArgsDict']]]
+    """
+    Its encryption, which is on by default.
+    """
+    ephemeral_local_ssd_profile: NotRequired[pulumi.Input[Optional['GkeSwapSizeArgsDict']]]
+    """
+    Puts it on the local SSDs of ephemeral storage.
+    """
+
+@pulumi.input_type
+class GkeSwapConfigArgs:
+    def __init__(__self__, *,
+                 boot_disk_profile: pulumi.Input[Optional['GkeSwapSizeArgs']] = None,
+                 dedicated_local_ssd_profile: pulumi.Input[Optional['GkeSwapDisksArgs']] = None,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 encryption_config: pulumi.Input[Optional['GkeSwapEncryptionArgs']] = None,
+                 ephemeral_local_ssd_profile: pulumi.Input[Optional['GkeSwapSizeArgs']] = None):
+        """
+        Swap space. Give at most one profile.
+
+        :param pulumi.Input['GkeSwapSizeArgs'] boot_disk_profile: Puts it on the boot disk.
+        :param pulumi.Input['GkeSwapDisksArgs'] dedicated_local_ssd_profile: Puts it on local SSDs of its own.
+        :param pulumi.Input[_builtins.bool] enabled: Whether there is any.
+        :param pulumi.Input['GkeSwapEncryptionArgs'] encryption_config: Its encryption, which is on by default.
+        :param pulumi.Input['GkeSwapSizeArgs'] ephemeral_local_ssd_profile: Puts it on the local SSDs of ephemeral storage.
+        """
+        if boot_disk_profile is not None:
+            pulumi.set(__self__, "boot_disk_profile", boot_disk_profile)
+        if dedicated_local_ssd_profile is not None:
+            pulumi.set(__self__, "dedicated_local_ssd_profile", dedicated_local_ssd_profile)
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if encryption_config is not None:
+            pulumi.set(__self__, "encryption_config", encryption_config)
+        if ephemeral_local_ssd_profile is not None:
+            pulumi.set(__self__, "ephemeral_local_ssd_profile", ephemeral_local_ssd_profile)
+
+    @_builtins.property
+    @pulumi.getter(name="bootDiskProfile")
+    def boot_disk_profile(self) -> pulumi.Input[Optional['GkeSwapSizeArgs']]:
+        """
+        Puts it on the boot disk.
+        """
+        return pulumi.get(self, "boot_disk_profile")
+
+    @boot_disk_profile.setter
+    def boot_disk_profile(self, value: pulumi.Input[Optional['GkeSwapSizeArgs']]):
+        pulumi.set(self, "boot_disk_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="dedicatedLocalSsdProfile")
+    def dedicated_local_ssd_profile(self) -> pulumi.Input[Optional['GkeSwapDisksArgs']]:
+        """
+        Puts it on local SSDs of its own.
+        """
+        return pulumi.get(self, "dedicated_local_ssd_profile")
+
+    @dedicated_local_ssd_profile.setter
+    def dedicated_local_ssd_profile(self, value: pulumi.Input[Optional['GkeSwapDisksArgs']]):
+        pulumi.set(self, "dedicated_local_ssd_profile", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether there is any.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+    @_builtins.property
+    @pulumi.getter(name="encryptionConfig")
+    def encryption_config(self) -> pulumi.Input[Optional['GkeSwapEncryptionArgs']]:
+        """
+        Its encryption, which is on by default.
+        """
+        return pulumi.get(self, "encryption_config")
+
+    @encryption_config.setter
+    def encryption_config(self, value: pulumi.Input[Optional['GkeSwapEncryptionArgs']]):
+        pulumi.set(self, "encryption_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralLocalSsdProfile")
+    def ephemeral_local_ssd_profile(self) -> pulumi.Input[Optional['GkeSwapSizeArgs']]:
+        """
+        Puts it on the local SSDs of ephemeral storage.
+        """
+        return pulumi.get(self, "ephemeral_local_ssd_profile")
+
+    @ephemeral_local_ssd_profile.setter
+    def ephemeral_local_ssd_profile(self, value: pulumi.Input[Optional['GkeSwapSizeArgs']]):
+        pulumi.set(self, "ephemeral_local_ssd_profile", value)
+
+
+class GkeSwapDisksArgsDict(TypedDict):
+    """
+    Local SSDs for swap space alone.
+    """
+    disk_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How many.
+    """
+
+@pulumi.input_type
+class GkeSwapDisksArgs:
+    def __init__(__self__, *,
+                 disk_count: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Local SSDs for swap space alone.
+
+        :param pulumi.Input[_builtins.int] disk_count: How many.
+        """
+        if disk_count is not None:
+            pulumi.set(__self__, "disk_count", disk_count)
+
+    @_builtins.property
+    @pulumi.getter(name="diskCount")
+    def disk_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How many.
+        """
+        return pulumi.get(self, "disk_count")
+
+    @disk_count.setter
+    def disk_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "disk_count", value)
+
+
+class GkeSwapEncryptionArgsDict(TypedDict):
+    """
+    The encryption of swap space.
+    """
+    disabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    True turns it off.
+    """
+
+@pulumi.input_type
+class GkeSwapEncryptionArgs:
+    def __init__(__self__, *,
+                 disabled: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        The encryption of swap space.
+
+        :param pulumi.Input[_builtins.bool] disabled: True turns it off.
+        """
+        if disabled is not None:
+            pulumi.set(__self__, "disabled", disabled)
+
+    @_builtins.property
+    @pulumi.getter
+    def disabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        True turns it off.
+        """
+        return pulumi.get(self, "disabled")
+
+    @disabled.setter
+    def disabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "disabled", value)
+
+
+class GkeSwapSizeArgsDict(TypedDict):
+    """
+    The size of swap space on a shared disk.
+    """
+    swap_size_gib: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    In GiB.
+    """
+    swap_size_percent: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    As a percentage of the disk, in place of `swapSizeGib`.
+    """
+
+@pulumi.input_type
+class GkeSwapSizeArgs:
+    def __init__(__self__, *,
+                 swap_size_gib: pulumi.Input[Optional[_builtins.int]] = None,
+                 swap_size_percent: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        The size of swap space on a shared disk.
+
+        :param pulumi.Input[_builtins.int] swap_size_gib: In GiB.
+        :param pulumi.Input[_builtins.int] swap_size_percent: As a percentage of the disk, in place of `swapSizeGib`.
+        """
+        if swap_size_gib is not None:
+            pulumi.set(__self__, "swap_size_gib", swap_size_gib)
+        if swap_size_percent is not None:
+            pulumi.set(__self__, "swap_size_percent", swap_size_percent)
+
+    @_builtins.property
+    @pulumi.getter(name="swapSizeGib")
+    def swap_size_gib(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        In GiB.
+        """
+        return pulumi.get(self, "swap_size_gib")
+
+    @swap_size_gib.setter
+    def swap_size_gib(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "swap_size_gib", value)
+
+    @_builtins.property
+    @pulumi.getter(name="swapSizePercent")
+    def swap_size_percent(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        As a percentage of the disk, in place of `swapSizeGib`.
+        """
+        return pulumi.get(self, "swap_size_percent")
+
+    @swap_size_percent.setter
+    def swap_size_percent(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "swap_size_percent", value)
+
+
+class GkeSwitchArgsDict(TypedDict):
+    """
+    A feature that is on or off.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is on.
+    """
+
+@pulumi.input_type
+class GkeSwitchArgs:
+    def __init__(__self__, *,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        A feature that is on or off.
+
+        :param pulumi.Input[_builtins.bool] enabled: Whether it is on.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+
+class GkeTaintConfigArgsDict(TypedDict):
+    """
+    Which taints GKE adds by itself.
+    """
+    architecture_taint_behavior: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeArchitectureTaintBehavior']]]]
+    """
+    `NONE` leaves Arm nodes without their architecture taint.
+    """
+
+@pulumi.input_type
+class GkeTaintConfigArgs:
+    def __init__(__self__, *,
+                 architecture_taint_behavior: pulumi.Input[Optional[Union[_builtins.str, 'GkeArchitectureTaintBehavior']]] = None):
+        """
+        Which taints GKE adds by itself.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeArchitectureTaintBehavior']] architecture_taint_behavior: `NONE` leaves Arm nodes without their architecture taint.
+        """
+        if architecture_taint_behavior is not None:
+            pulumi.set(__self__, "architecture_taint_behavior", architecture_taint_behavior)
+
+    @_builtins.property
+    @pulumi.getter(name="architectureTaintBehavior")
+    def architecture_taint_behavior(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeArchitectureTaintBehavior']]]:
+        """
+        `NONE` leaves Arm nodes without their architecture taint.
+        """
+        return pulumi.get(self, "architecture_taint_behavior")
+
+    @architecture_taint_behavior.setter
+    def architecture_taint_behavior(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeArchitectureTaintBehavior']]]):
+        pulumi.set(self, "architecture_taint_behavior", value)
+
+
+class GkeTopologyManagerArgsDict(TypedDict):
+    """
+    How resources are kept on one NUMA node.
+    """
+    policy: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `none`, `best-effort`, `restricted` or `single-numa-node`.
+    """
+    scope: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `container` or `pod`.
+    """
+
+@pulumi.input_type
+class GkeTopologyManagerArgs:
+    def __init__(__self__, *,
+                 policy: pulumi.Input[Optional[_builtins.str]] = None,
+                 scope: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        How resources are kept on one NUMA node.
+
+        :param pulumi.Input[_builtins.str] policy: `none`, `best-effort`, `restricted` or `single-numa-node`.
+        :param pulumi.Input[_builtins.str] scope: `container` or `pod`.
+        """
+        if policy is not None:
+            pulumi.set(__self__, "policy", policy)
+        if scope is not None:
+            pulumi.set(__self__, "scope", scope)
+
+    @_builtins.property
+    @pulumi.getter
+    def policy(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `none`, `best-effort`, `restricted` or `single-numa-node`.
+        """
+        return pulumi.get(self, "policy")
+
+    @policy.setter
+    def policy(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "policy", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def scope(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `container` or `pod`.
+        """
+        return pulumi.get(self, "scope")
+
+    @scope.setter
+    def scope(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "scope", value)
+
+
+class GkeVfioConfigArgsDict(TypedDict):
+    """
+    Direct access to devices.
+    """
+    dma_entry_limit: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most DMA mappings of a container.
+    """
+
+@pulumi.input_type
+class GkeVfioConfigArgs:
+    def __init__(__self__, *,
+                 dma_entry_limit: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        Direct access to devices.
+
+        :param pulumi.Input[_builtins.int] dma_entry_limit: The most DMA mappings of a container.
+        """
+        if dma_entry_limit is not None:
+            pulumi.set(__self__, "dma_entry_limit", dma_entry_limit)
+
+    @_builtins.property
+    @pulumi.getter(name="dmaEntryLimit")
+    def dma_entry_limit(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most DMA mappings of a container.
+        """
+        return pulumi.get(self, "dma_entry_limit")
+
+    @dma_entry_limit.setter
+    def dma_entry_limit(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "dma_entry_limit", value)
+
+
+class GkeWindowsNodeConfigArgsDict(TypedDict):
+    """
+    Settings of Windows.
+    """
+    os_version: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeWindowsVersion']]]]
+    """
+    The release of Windows Server.
+    """
+
+@pulumi.input_type
+class GkeWindowsNodeConfigArgs:
+    def __init__(__self__, *,
+                 os_version: pulumi.Input[Optional[Union[_builtins.str, 'GkeWindowsVersion']]] = None):
+        """
+        Settings of Windows.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeWindowsVersion']] os_version: The release of Windows Server.
+        """
+        if os_version is not None:
+            pulumi.set(__self__, "os_version", os_version)
+
+    @_builtins.property
+    @pulumi.getter(name="osVersion")
+    def os_version(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeWindowsVersion']]]:
+        """
+        The release of Windows Server.
+        """
+        return pulumi.get(self, "os_version")
+
+    @os_version.setter
+    def os_version(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeWindowsVersion']]]):
+        pulumi.set(self, "os_version", value)
+
+
+class GkeWorkloadMetadataConfigArgsDict(TypedDict):
+    """
+    Which metadata server pods see.
+    """
+    mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeMetadataMode']]]]
+    """
+    The machine's own, or GKE's, which Workload Identity needs.
+    """
+    node_metadata: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'GkeNodeMetadata']]]]
+    """
+    The older form of `mode`.
+    """
+
+@pulumi.input_type
+class GkeWorkloadMetadataConfigArgs:
+    def __init__(__self__, *,
+                 mode: pulumi.Input[Optional[Union[_builtins.str, 'GkeMetadataMode']]] = None,
+                 node_metadata: pulumi.Input[Optional[Union[_builtins.str, 'GkeNodeMetadata']]] = None):
+        """
+        Which metadata server pods see.
+
+        :param pulumi.Input[Union[_builtins.str, 'GkeMetadataMode']] mode: The machine's own, or GKE's, which Workload Identity needs.
+        :param pulumi.Input[Union[_builtins.str, 'GkeNodeMetadata']] node_metadata: The older form of `mode`.
+        """
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if node_metadata is not None:
+            pulumi.set(__self__, "node_metadata", node_metadata)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeMetadataMode']]]:
+        """
+        The machine's own, or GKE's, which Workload Identity needs.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeMetadataMode']]]):
+        pulumi.set(self, "mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeMetadata")
+    def node_metadata(self) -> pulumi.Input[Optional[Union[_builtins.str, 'GkeNodeMetadata']]]:
+        """
+        The older form of `mode`.
+        """
+        return pulumi.get(self, "node_metadata")
+
+    @node_metadata.setter
+    def node_metadata(self, value: pulumi.Input[Optional[Union[_builtins.str, 'GkeNodeMetadata']]]):
+        pulumi.set(self, "node_metadata", value)
+
+
+class GoogleExternalCredentialsArgsDict(TypedDict):
+    """
+    An OIDC token that Google exchanges for access.
+    """
+    audience: pulumi.Input[_builtins.str]
+    """
+    The workload identity pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+    """
+    identity_token: pulumi.Input[_builtins.str]
+    """
+    The OIDC token.
+    """
+    service_account_email: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The service account to act as. Leave it out if the federated identity has the roles itself.
+    """
+
+@pulumi.input_type
+class GoogleExternalCredentialsArgs:
+    def __init__(__self__, *,
+                 audience: pulumi.Input[_builtins.str],
+                 identity_token: pulumi.Input[_builtins.str],
+                 service_account_email: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        An OIDC token that Google exchanges for access.
+
+        :param pulumi.Input[_builtins.str] audience: The workload identity pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+        :param pulumi.Input[_builtins.str] identity_token: The OIDC token.
+        :param pulumi.Input[_builtins.str] service_account_email: The service account to act as. Leave it out if the federated identity has the roles itself.
+        """
+        pulumi.set(__self__, "audience", audience)
+        pulumi.set(__self__, "identity_token", identity_token)
+        if service_account_email is not None:
+            pulumi.set(__self__, "service_account_email", service_account_email)
+
+    @_builtins.property
+    @pulumi.getter
+    def audience(self) -> pulumi.Input[_builtins.str]:
+        """
+        The workload identity pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+        """
+        return pulumi.get(self, "audience")
+
+    @audience.setter
+    def audience(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "audience", value)
+
+    @_builtins.property
+    @pulumi.getter(name="identityToken")
+    def identity_token(self) -> pulumi.Input[_builtins.str]:
+        """
+        The OIDC token.
+        """
+        return pulumi.get(self, "identity_token")
+
+    @identity_token.setter
+    def identity_token(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "identity_token", value)
+
+    @_builtins.property
+    @pulumi.getter(name="serviceAccountEmail")
+    def service_account_email(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The service account to act as. Leave it out if the federated identity has the roles itself.
+        """
+        return pulumi.get(self, "service_account_email")
+
+    @service_account_email.setter
+    def service_account_email(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "service_account_email", value)
+
+
+class GoogleSettingsArgsDict(TypedDict):
+    """
+    How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+    application default credentials.
+    """
+    access_token: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    An OAuth access token. It beats `credentials`, and cannot be renewed during a long wait.
+    """
+    billing_project: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The project whose API quota is used.
+    """
+    compute_custom_endpoint: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL of the Compute Engine API, with its version.
+    """
+    container_custom_endpoint: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL of the GKE API, with its version. Defaults to `https://container.googleapis.com/v1beta1/`.
+    """
+    credentials: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A credentials file, such as a service account's key: its path, or the JSON itself. Settings are kept in state,
+    so prefer the environment for credentials.
+    """
+    external_credentials: NotRequired[pulumi.Input[Optional['GoogleExternalCredentialsArgsDict']]]
+    """
+    Workload identity federation from an OIDC token. It beats all other credentials.
+    """
+    iam_credentials_custom_endpoint: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL of the IAM credentials API, with its version, for impersonation from a credentials file.
+    """
+    impersonate_service_account: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The email of a service account to act as, with the credentials found.
+    """
+    impersonate_service_account_delegates: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The emails of the service accounts that lead to that one, in order.
+    """
+    project: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The project of a group that gives neither a cluster's full id nor `gke.project`.
+    """
+    region: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The location of a group that gives neither a cluster's full id nor `gke.location`.
+    """
+    sts_custom_endpoint: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL of the Security Token Service, with its version, for `externalCredentials`.
+    """
+    user_project_override: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether requests use the quota of `billingProject`, or else of the cluster's project, rather than that of the
+    credentials. Defaults to true if `billingProject` is set here.
+    """
+    zone: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The same, if there is no `region`.
+    """
+
+@pulumi.input_type
+class GoogleSettingsArgs:
+    def __init__(__self__, *,
+                 access_token: pulumi.Input[Optional[_builtins.str]] = None,
+                 billing_project: pulumi.Input[Optional[_builtins.str]] = None,
+                 compute_custom_endpoint: pulumi.Input[Optional[_builtins.str]] = None,
+                 container_custom_endpoint: pulumi.Input[Optional[_builtins.str]] = None,
+                 credentials: pulumi.Input[Optional[_builtins.str]] = None,
+                 external_credentials: pulumi.Input[Optional['GoogleExternalCredentialsArgs']] = None,
+                 iam_credentials_custom_endpoint: pulumi.Input[Optional[_builtins.str]] = None,
+                 impersonate_service_account: pulumi.Input[Optional[_builtins.str]] = None,
+                 impersonate_service_account_delegates: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 project: pulumi.Input[Optional[_builtins.str]] = None,
+                 region: pulumi.Input[Optional[_builtins.str]] = None,
+                 sts_custom_endpoint: pulumi.Input[Optional[_builtins.str]] = None,
+                 user_project_override: pulumi.Input[Optional[_builtins.bool]] = None,
+                 zone: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+        application default credentials.
+
+        :param pulumi.Input[_builtins.str] access_token: An OAuth access token. It beats `credentials`, and cannot be renewed during a long wait.
+        :param pulumi.Input[_builtins.str] billing_project: The project whose API quota is used.
+        :param pulumi.Input[_builtins.str] compute_custom_endpoint: The URL of the Compute Engine API, with its version.
+        :param pulumi.Input[_builtins.str] container_custom_endpoint: The URL of the GKE API, with its version. Defaults to `https://container.googleapis.com/v1beta1/`.
+        :param pulumi.Input[_builtins.str] credentials: A credentials file, such as a service account's key: its path, or the JSON itself. Settings are kept in state,
+               so prefer the environment for credentials.
+        :param pulumi.Input['GoogleExternalCredentialsArgs'] external_credentials: Workload identity federation from an OIDC token. It beats all other credentials.
+        :param pulumi.Input[_builtins.str] iam_credentials_custom_endpoint: The URL of the IAM credentials API, with its version, for impersonation from a credentials file.
+        :param pulumi.Input[_builtins.str] impersonate_service_account: The email of a service account to act as, with the credentials found.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] impersonate_service_account_delegates: The emails of the service accounts that lead to that one, in order.
+        :param pulumi.Input[_builtins.str] project: The project of a group that gives neither a cluster's full id nor `gke.project`.
+        :param pulumi.Input[_builtins.str] region: The location of a group that gives neither a cluster's full id nor `gke.location`.
+        :param pulumi.Input[_builtins.str] sts_custom_endpoint: The URL of the Security Token Service, with its version, for `externalCredentials`.
+        :param pulumi.Input[_builtins.bool] user_project_override: Whether requests use the quota of `billingProject`, or else of the cluster's project, rather than that of the
+               credentials. Defaults to true if `billingProject` is set here.
+        :param pulumi.Input[_builtins.str] zone: The same, if there is no `region`.
+        """
+        if access_token is not None:
+            pulumi.set(__self__, "access_token", access_token)
+        if billing_project is not None:
+            pulumi.set(__self__, "billing_project", billing_project)
+        if compute_custom_endpoint is not None:
+            pulumi.set(__self__, "compute_custom_endpoint", compute_custom_endpoint)
+        if container_custom_endpoint is not None:
+            pulumi.set(__self__, "container_custom_endpoint", container_custom_endpoint)
+        if credentials is not None:
+            pulumi.set(__self__, "credentials", credentials)
+        if external_credentials is not None:
+            pulumi.set(__self__, "external_credentials", external_credentials)
+        if iam_credentials_custom_endpoint is not None:
+            pulumi.set(__self__, "iam_credentials_custom_endpoint", iam_credentials_custom_endpoint)
+        if impersonate_service_account is not None:
+            pulumi.set(__self__, "impersonate_service_account", impersonate_service_account)
+        if impersonate_service_account_delegates is not None:
+            pulumi.set(__self__, "impersonate_service_account_delegates", impersonate_service_account_delegates)
+        if project is not None:
+            pulumi.set(__self__, "project", project)
+        if region is not None:
+            pulumi.set(__self__, "region", region)
+        if sts_custom_endpoint is not None:
+            pulumi.set(__self__, "sts_custom_endpoint", sts_custom_endpoint)
+        if user_project_override is not None:
+            pulumi.set(__self__, "user_project_override", user_project_override)
+        if zone is not None:
+            pulumi.set(__self__, "zone", zone)
+
+    @_builtins.property
+    @pulumi.getter(name="accessToken")
+    def access_token(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        An OAuth access token. It beats `credentials`, and cannot be renewed during a long wait.
+        """
+        return pulumi.get(self, "access_token")
+
+    @access_token.setter
+    def access_token(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "access_token", value)
+
+    @_builtins.property
+    @pulumi.getter(name="billingProject")
+    def billing_project(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The project whose API quota is used.
+        """
+        return pulumi.get(self, "billing_project")
+
+    @billing_project.setter
+    def billing_project(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "billing_project", value)
+
+    @_builtins.property
+    @pulumi.getter(name="computeCustomEndpoint")
+    def compute_custom_endpoint(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL of the Compute Engine API, with its version.
+        """
+        return pulumi.get(self, "compute_custom_endpoint")
+
+    @compute_custom_endpoint.setter
+    def compute_custom_endpoint(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "compute_custom_endpoint", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerCustomEndpoint")
+    def container_custom_endpoint(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL of the GKE API, with its version. Defaults to `https://container.googleapis.com/v1beta1/`.
+        """
+        return pulumi.get(self, "container_custom_endpoint")
+
+    @container_custom_endpoint.setter
+    def container_custom_endpoint(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "container_custom_endpoint", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def credentials(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A credentials file, such as a service account's key: its path, or the JSON itself. Settings are kept in state,
+        so prefer the environment for credentials.
+        """
+        return pulumi.get(self, "credentials")
+
+    @credentials.setter
+    def credentials(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "credentials", value)
+
+    @_builtins.property
+    @pulumi.getter(name="externalCredentials")
+    def external_credentials(self) -> pulumi.Input[Optional['GoogleExternalCredentialsArgs']]:
+        """
+        Workload identity federation from an OIDC token. It beats all other credentials.
+        """
+        return pulumi.get(self, "external_credentials")
+
+    @external_credentials.setter
+    def external_credentials(self, value: pulumi.Input[Optional['GoogleExternalCredentialsArgs']]):
+        pulumi.set(self, "external_credentials", value)
+
+    @_builtins.property
+    @pulumi.getter(name="iamCredentialsCustomEndpoint")
+    def iam_credentials_custom_endpoint(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL of the IAM credentials API, with its version, for impersonation from a credentials file.
+        """
+        return pulumi.get(self, "iam_credentials_custom_endpoint")
+
+    @iam_credentials_custom_endpoint.setter
+    def iam_credentials_custom_endpoint(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "iam_credentials_custom_endpoint", value)
+
+    @_builtins.property
+    @pulumi.getter(name="impersonateServiceAccount")
+    def impersonate_service_account(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The email of a service account to act as, with the credentials found.
+        """
+        return pulumi.get(self, "impersonate_service_account")
+
+    @impersonate_service_account.setter
+    def impersonate_service_account(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "impersonate_service_account", value)
+
+    @_builtins.property
+    @pulumi.getter(name="impersonateServiceAccountDelegates")
+    def impersonate_service_account_delegates(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The emails of the service accounts that lead to that one, in order.
+        """
+        return pulumi.get(self, "impersonate_service_account_delegates")
+
+    @impersonate_service_account_delegates.setter
+    def impersonate_service_account_delegates(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "impersonate_service_account_delegates", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def project(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The project of a group that gives neither a cluster's full id nor `gke.project`.
+        """
+        return pulumi.get(self, "project")
+
+    @project.setter
+    def project(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "project", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def region(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The location of a group that gives neither a cluster's full id nor `gke.location`.
+        """
+        return pulumi.get(self, "region")
+
+    @region.setter
+    def region(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "region", value)
+
+    @_builtins.property
+    @pulumi.getter(name="stsCustomEndpoint")
+    def sts_custom_endpoint(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL of the Security Token Service, with its version, for `externalCredentials`.
+        """
+        return pulumi.get(self, "sts_custom_endpoint")
+
+    @sts_custom_endpoint.setter
+    def sts_custom_endpoint(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "sts_custom_endpoint", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userProjectOverride")
+    def user_project_override(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether requests use the quota of `billingProject`, or else of the cluster's project, rather than that of the
+        credentials. Defaults to true if `billingProject` is set here.
+        """
+        return pulumi.get(self, "user_project_override")
+
+    @user_project_override.setter
+    def user_project_override(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "user_project_override", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def zone(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The same, if there is no `region`.
+        """
+        return pulumi.get(self, "zone")
+
+    @zone.setter
+    def zone(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "zone", value)
+
+
+class ScalewayArgsDict(TypedDict):
+    """
+    Makes the group a Scaleway Kapsule pool. Ids may be given with or without their region or zone in front.
+    """
+    cluster_id: pulumi.Input[_builtins.str]
+    """
+    The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+    """
+    container_runtime: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]]]
+    """
+    The container runtime. Defaults to `containerd`, the only one that current versions offer.
+    """
+    kubelet_args: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+    """
+    max_termination_grace_period: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+    `1800s`. Defaults to 15 minutes; at most an hour.
+    """
+    placement_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The placement group of the nodes, which holds at most 20.
+    """
+    private_network_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+    """
+    public_ip_disabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+    """
+    region: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+    """
+    root_volume_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]]]
+    """
+    The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+    """
+    security_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+    """
+    startup_taints: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgsDict']]]]]
+    """
+    Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+    """
+    tags: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+    `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+    """
+    user_data: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    User data for the nodes as plain text, by key, such as `cloud-init`.
+    """
+    zone: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+    if that is in the cluster's region, or else to the region's first.
+    """
+
+@pulumi.input_type
+class ScalewayArgs:
+    def __init__(__self__, *,
+                 cluster_id: pulumi.Input[_builtins.str],
+                 container_runtime: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]] = None,
+                 kubelet_args: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 max_termination_grace_period: pulumi.Input[Optional[_builtins.str]] = None,
+                 placement_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 private_network_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 public_ip_disabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 region: pulumi.Input[Optional[_builtins.str]] = None,
+                 root_volume_type: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]] = None,
+                 security_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 startup_taints: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]] = None,
+                 tags: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 user_data: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 zone: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Makes the group a Scaleway Kapsule pool. Ids may be given with or without their region or zone in front.
+
+        :param pulumi.Input[_builtins.str] cluster_id: The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+        :param pulumi.Input[Union[_builtins.str, 'ScalewayContainerRuntime']] container_runtime: The container runtime. Defaults to `containerd`, the only one that current versions offer.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] kubelet_args: Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+        :param pulumi.Input[_builtins.str] max_termination_grace_period: How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+               `1800s`. Defaults to 15 minutes; at most an hour.
+        :param pulumi.Input[_builtins.str] placement_group_id: The placement group of the nodes, which holds at most 20.
+        :param pulumi.Input[_builtins.str] private_network_id: The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+        :param pulumi.Input[_builtins.bool] public_ip_disabled: Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+        :param pulumi.Input[_builtins.str] region: The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+        :param pulumi.Input[Union[_builtins.str, 'ScalewayVolumeType']] root_volume_type: The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+        :param pulumi.Input[_builtins.str] security_group_id: The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+        :param pulumi.Input[Sequence[pulumi.Input['TaintArgs']]] startup_taints: Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] tags: Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+               `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] user_data: User data for the nodes as plain text, by key, such as `cloud-init`.
+        :param pulumi.Input[_builtins.str] zone: The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+               if that is in the cluster's region, or else to the region's first.
+        """
+        pulumi.set(__self__, "cluster_id", cluster_id)
+        if container_runtime is not None:
+            pulumi.set(__self__, "container_runtime", container_runtime)
+        if kubelet_args is not None:
+            pulumi.set(__self__, "kubelet_args", kubelet_args)
+        if max_termination_grace_period is not None:
+            pulumi.set(__self__, "max_termination_grace_period", max_termination_grace_period)
+        if placement_group_id is not None:
+            pulumi.set(__self__, "placement_group_id", placement_group_id)
+        if private_network_id is not None:
+            pulumi.set(__self__, "private_network_id", private_network_id)
+        if public_ip_disabled is not None:
+            pulumi.set(__self__, "public_ip_disabled", public_ip_disabled)
+        if region is not None:
+            pulumi.set(__self__, "region", region)
+        if root_volume_type is not None:
+            pulumi.set(__self__, "root_volume_type", root_volume_type)
+        if security_group_id is not None:
+            pulumi.set(__self__, "security_group_id", security_group_id)
+        if startup_taints is not None:
+            pulumi.set(__self__, "startup_taints", startup_taints)
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if zone is not None:
+            pulumi.set(__self__, "zone", zone)
+
+    @_builtins.property
+    @pulumi.getter(name="clusterId")
+    def cluster_id(self) -> pulumi.Input[_builtins.str]:
+        """
+        The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+        """
+        return pulumi.get(self, "cluster_id")
+
+    @cluster_id.setter
+    def cluster_id(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "cluster_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerRuntime")
+    def container_runtime(self) -> pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]]:
+        """
+        The container runtime. Defaults to `containerd`, the only one that current versions offer.
+        """
+        return pulumi.get(self, "container_runtime")
+
+    @container_runtime.setter
+    def container_runtime(self, value: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]]):
+        pulumi.set(self, "container_runtime", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletArgs")
+    def kubelet_args(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+        """
+        return pulumi.get(self, "kubelet_args")
+
+    @kubelet_args.setter
+    def kubelet_args(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "kubelet_args", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxTerminationGracePeriod")
+    def max_termination_grace_period(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+        `1800s`. Defaults to 15 minutes; at most an hour.
+        """
+        return pulumi.get(self, "max_termination_grace_period")
+
+    @max_termination_grace_period.setter
+    def max_termination_grace_period(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "max_termination_grace_period", value)
+
+    @_builtins.property
+    @pulumi.getter(name="placementGroupId")
+    def placement_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The placement group of the nodes, which holds at most 20.
+        """
+        return pulumi.get(self, "placement_group_id")
+
+    @placement_group_id.setter
+    def placement_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "placement_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="privateNetworkId")
+    def private_network_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+        """
+        return pulumi.get(self, "private_network_id")
+
+    @private_network_id.setter
+    def private_network_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "private_network_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="publicIpDisabled")
+    def public_ip_disabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+        """
+        return pulumi.get(self, "public_ip_disabled")
+
+    @public_ip_disabled.setter
+    def public_ip_disabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "public_ip_disabled", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def region(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+        """
+        return pulumi.get(self, "region")
+
+    @region.setter
+    def region(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "region", value)
+
+    @_builtins.property
+    @pulumi.getter(name="rootVolumeType")
+    def root_volume_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]]:
+        """
+        The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+        """
+        return pulumi.get(self, "root_volume_type")
+
+    @root_volume_type.setter
+    def root_volume_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]]):
+        pulumi.set(self, "root_volume_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="securityGroupId")
+    def security_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+        """
+        return pulumi.get(self, "security_group_id")
+
+    @security_group_id.setter
+    def security_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "security_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="startupTaints")
+    def startup_taints(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]:
+        """
+        Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+        """
+        return pulumi.get(self, "startup_taints")
+
+    @startup_taints.setter
+    def startup_taints(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]):
+        pulumi.set(self, "startup_taints", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+        `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+        """
+        return pulumi.get(self, "tags")
+
+    @tags.setter
+    def tags(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "tags", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        User data for the nodes as plain text, by key, such as `cloud-init`.
+        """
+        return pulumi.get(self, "user_data")
+
+    @user_data.setter
+    def user_data(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "user_data", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def zone(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+        if that is in the cluster's region, or else to the region's first.
+        """
+        return pulumi.get(self, "zone")
+
+    @zone.setter
+    def zone(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "zone", value)
+
+
+class ScalewayDetailsArgsDict(TypedDict):
+    """
+    A Scaleway Kapsule pool, as it stands.
+    """
+    cluster_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+    """
+    container_runtime: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]]]
+    """
+    The container runtime. Defaults to `containerd`, the only one that current versions offer.
+    """
+    kubelet_args: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+    """
+    max_termination_grace_period: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+    `1800s`. Defaults to 15 minutes; at most an hour.
+    """
+    nodes: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayNodeArgsDict']]]]]
+    """
+    The pool's nodes when it was last read.
+    """
+    placement_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The placement group of the nodes, which holds at most 20.
+    """
+    private_network_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+    """
+    public_ip_disabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+    """
+    region: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+    """
+    root_volume_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]]]
+    """
+    The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+    """
+    security_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+    """
+    startup_taints: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgsDict']]]]]
+    """
+    Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+    """
+    tags: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+    `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+    """
+    user_data: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    User data for the nodes as plain text, by key, such as `cloud-init`.
+    """
+    zone: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+    if that is in the cluster's region, or else to the region's first.
+    """
+
+@pulumi.input_type
+class ScalewayDetailsArgs:
+    def __init__(__self__, *,
+                 cluster_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 container_runtime: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]] = None,
+                 kubelet_args: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 max_termination_grace_period: pulumi.Input[Optional[_builtins.str]] = None,
+                 nodes: pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayNodeArgs']]]] = None,
+                 placement_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 private_network_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 public_ip_disabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 region: pulumi.Input[Optional[_builtins.str]] = None,
+                 root_volume_type: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]] = None,
+                 security_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 startup_taints: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]] = None,
+                 tags: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 user_data: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 zone: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A Scaleway Kapsule pool, as it stands.
+
+        :param pulumi.Input[_builtins.str] cluster_id: The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+        :param pulumi.Input[Union[_builtins.str, 'ScalewayContainerRuntime']] container_runtime: The container runtime. Defaults to `containerd`, the only one that current versions offer.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] kubelet_args: Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+        :param pulumi.Input[_builtins.str] max_termination_grace_period: How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+               `1800s`. Defaults to 15 minutes; at most an hour.
+        :param pulumi.Input[Sequence[pulumi.Input['ScalewayNodeArgs']]] nodes: The pool's nodes when it was last read.
+        :param pulumi.Input[_builtins.str] placement_group_id: The placement group of the nodes, which holds at most 20.
+        :param pulumi.Input[_builtins.str] private_network_id: The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+        :param pulumi.Input[_builtins.bool] public_ip_disabled: Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+        :param pulumi.Input[_builtins.str] region: The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+        :param pulumi.Input[Union[_builtins.str, 'ScalewayVolumeType']] root_volume_type: The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+        :param pulumi.Input[_builtins.str] security_group_id: The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+        :param pulumi.Input[Sequence[pulumi.Input['TaintArgs']]] startup_taints: Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] tags: Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+               `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] user_data: User data for the nodes as plain text, by key, such as `cloud-init`.
+        :param pulumi.Input[_builtins.str] zone: The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+               if that is in the cluster's region, or else to the region's first.
+        """
+        if cluster_id is not None:
+            pulumi.set(__self__, "cluster_id", cluster_id)
+        if container_runtime is not None:
+            pulumi.set(__self__, "container_runtime", container_runtime)
+        if kubelet_args is not None:
+            pulumi.set(__self__, "kubelet_args", kubelet_args)
+        if max_termination_grace_period is not None:
+            pulumi.set(__self__, "max_termination_grace_period", max_termination_grace_period)
+        if nodes is not None:
+            pulumi.set(__self__, "nodes", nodes)
+        if placement_group_id is not None:
+            pulumi.set(__self__, "placement_group_id", placement_group_id)
+        if private_network_id is not None:
+            pulumi.set(__self__, "private_network_id", private_network_id)
+        if public_ip_disabled is not None:
+            pulumi.set(__self__, "public_ip_disabled", public_ip_disabled)
+        if region is not None:
+            pulumi.set(__self__, "region", region)
+        if root_volume_type is not None:
+            pulumi.set(__self__, "root_volume_type", root_volume_type)
+        if security_group_id is not None:
+            pulumi.set(__self__, "security_group_id", security_group_id)
+        if startup_taints is not None:
+            pulumi.set(__self__, "startup_taints", startup_taints)
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if zone is not None:
+            pulumi.set(__self__, "zone", zone)
+
+    @_builtins.property
+    @pulumi.getter(name="clusterId")
+    def cluster_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+        """
+        return pulumi.get(self, "cluster_id")
+
+    @cluster_id.setter
+    def cluster_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cluster_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerRuntime")
+    def container_runtime(self) -> pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]]:
+        """
+        The container runtime. Defaults to `containerd`, the only one that current versions offer.
+        """
+        return pulumi.get(self, "container_runtime")
+
+    @container_runtime.setter
+    def container_runtime(self, value: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayContainerRuntime']]]):
+        pulumi.set(self, "container_runtime", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletArgs")
+    def kubelet_args(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+        """
+        return pulumi.get(self, "kubelet_args")
+
+    @kubelet_args.setter
+    def kubelet_args(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "kubelet_args", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxTerminationGracePeriod")
+    def max_termination_grace_period(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+        `1800s`. Defaults to 15 minutes; at most an hour.
+        """
+        return pulumi.get(self, "max_termination_grace_period")
+
+    @max_termination_grace_period.setter
+    def max_termination_grace_period(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "max_termination_grace_period", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def nodes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayNodeArgs']]]]:
+        """
+        The pool's nodes when it was last read.
+        """
+        return pulumi.get(self, "nodes")
+
+    @nodes.setter
+    def nodes(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayNodeArgs']]]]):
+        pulumi.set(self, "nodes", value)
+
+    @_builtins.property
+    @pulumi.getter(name="placementGroupId")
+    def placement_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The placement group of the nodes, which holds at most 20.
+        """
+        return pulumi.get(self, "placement_group_id")
+
+    @placement_group_id.setter
+    def placement_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "placement_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="privateNetworkId")
+    def private_network_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+        """
+        return pulumi.get(self, "private_network_id")
+
+    @private_network_id.setter
+    def private_network_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "private_network_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="publicIpDisabled")
+    def public_ip_disabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+        """
+        return pulumi.get(self, "public_ip_disabled")
+
+    @public_ip_disabled.setter
+    def public_ip_disabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "public_ip_disabled", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def region(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+        """
+        return pulumi.get(self, "region")
+
+    @region.setter
+    def region(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "region", value)
+
+    @_builtins.property
+    @pulumi.getter(name="rootVolumeType")
+    def root_volume_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]]:
+        """
+        The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+        """
+        return pulumi.get(self, "root_volume_type")
+
+    @root_volume_type.setter
+    def root_volume_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'ScalewayVolumeType']]]):
+        pulumi.set(self, "root_volume_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="securityGroupId")
+    def security_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+        """
+        return pulumi.get(self, "security_group_id")
+
+    @security_group_id.setter
+    def security_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "security_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="startupTaints")
+    def startup_taints(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]:
+        """
+        Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+        """
+        return pulumi.get(self, "startup_taints")
+
+    @startup_taints.setter
+    def startup_taints(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]):
+        pulumi.set(self, "startup_taints", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+        `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+        """
+        return pulumi.get(self, "tags")
+
+    @tags.setter
+    def tags(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "tags", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        User data for the nodes as plain text, by key, such as `cloud-init`.
+        """
+        return pulumi.get(self, "user_data")
+
+    @user_data.setter
+    def user_data(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "user_data", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def zone(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+        if that is in the cluster's region, or else to the region's first.
+        """
+        return pulumi.get(self, "zone")
+
+    @zone.setter
+    def zone(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "zone", value)
+
+
+class ScalewayNodeArgsDict(TypedDict):
+    """
+    A node of a pool.
+    """
+    id: pulumi.Input[_builtins.str]
+    """
+    The node's UUID.
+    """
+    name: pulumi.Input[_builtins.str]
+    """
+    The node's name.
+    """
+    status: pulumi.Input[_builtins.str]
+    """
+    The node's state in Scaleway's word, such as `ready`.
+    """
+    private_ips: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayPrivateIpArgsDict']]]]]
+    """
+    Its addresses in the Private Network, IPv4 first. Absent if the credentials may not read IPAM.
+    """
+    public_ip: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its public IPv4 address, if it has one.
+    """
+    public_ip_v6: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its public IPv6 address, if it has one.
+    """
+
+@pulumi.input_type
+class ScalewayNodeArgs:
+    def __init__(__self__, *,
+                 id: pulumi.Input[_builtins.str],
+                 name: pulumi.Input[_builtins.str],
+                 status: pulumi.Input[_builtins.str],
+                 private_ips: pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayPrivateIpArgs']]]] = None,
+                 public_ip: pulumi.Input[Optional[_builtins.str]] = None,
+                 public_ip_v6: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A node of a pool.
+
+        :param pulumi.Input[_builtins.str] id: The node's UUID.
+        :param pulumi.Input[_builtins.str] name: The node's name.
+        :param pulumi.Input[_builtins.str] status: The node's state in Scaleway's word, such as `ready`.
+        :param pulumi.Input[Sequence[pulumi.Input['ScalewayPrivateIpArgs']]] private_ips: Its addresses in the Private Network, IPv4 first. Absent if the credentials may not read IPAM.
+        :param pulumi.Input[_builtins.str] public_ip: Its public IPv4 address, if it has one.
+        :param pulumi.Input[_builtins.str] public_ip_v6: Its public IPv6 address, if it has one.
+        """
+        pulumi.set(__self__, "id", id)
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "status", status)
+        if private_ips is not None:
+            pulumi.set(__self__, "private_ips", private_ips)
+        if public_ip is not None:
+            pulumi.set(__self__, "public_ip", public_ip)
+        if public_ip_v6 is not None:
+            pulumi.set(__self__, "public_ip_v6", public_ip_v6)
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> pulumi.Input[_builtins.str]:
+        """
+        The node's UUID.
+        """
+        return pulumi.get(self, "id")
+
+    @id.setter
+    def id(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> pulumi.Input[_builtins.str]:
+        """
+        The node's name.
+        """
+        return pulumi.get(self, "name")
+
+    @name.setter
+    def name(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "name", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def status(self) -> pulumi.Input[_builtins.str]:
+        """
+        The node's state in Scaleway's word, such as `ready`.
+        """
+        return pulumi.get(self, "status")
+
+    @status.setter
+    def status(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "status", value)
+
+    @_builtins.property
+    @pulumi.getter(name="privateIps")
+    def private_ips(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayPrivateIpArgs']]]]:
+        """
+        Its addresses in the Private Network, IPv4 first. Absent if the credentials may not read IPAM.
+        """
+        return pulumi.get(self, "private_ips")
+
+    @private_ips.setter
+    def private_ips(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['ScalewayPrivateIpArgs']]]]):
+        pulumi.set(self, "private_ips", value)
+
+    @_builtins.property
+    @pulumi.getter(name="publicIp")
+    def public_ip(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its public IPv4 address, if it has one.
+        """
+        return pulumi.get(self, "public_ip")
+
+    @public_ip.setter
+    def public_ip(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "public_ip", value)
+
+    @_builtins.property
+    @pulumi.getter(name="publicIpV6")
+    def public_ip_v6(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its public IPv6 address, if it has one.
+        """
+        return pulumi.get(self, "public_ip_v6")
+
+    @public_ip_v6.setter
+    def public_ip_v6(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "public_ip_v6", value)
+
+
+class ScalewayPrivateIpArgsDict(TypedDict):
+    """
+    An address in a Private Network.
+    """
+    address: pulumi.Input[_builtins.str]
+    """
+    The address, without a prefix length.
+    """
+    id: pulumi.Input[_builtins.str]
+    """
+    Its UUID in IPAM.
+    """
+
+@pulumi.input_type
+class ScalewayPrivateIpArgs:
+    def __init__(__self__, *,
+                 address: pulumi.Input[_builtins.str],
+                 id: pulumi.Input[_builtins.str]):
+        """
+        An address in a Private Network.
+
+        :param pulumi.Input[_builtins.str] address: The address, without a prefix length.
+        :param pulumi.Input[_builtins.str] id: Its UUID in IPAM.
+        """
+        pulumi.set(__self__, "address", address)
+        pulumi.set(__self__, "id", id)
+
+    @_builtins.property
+    @pulumi.getter
+    def address(self) -> pulumi.Input[_builtins.str]:
+        """
+        The address, without a prefix length.
+        """
+        return pulumi.get(self, "address")
+
+    @address.setter
+    def address(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "address", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> pulumi.Input[_builtins.str]:
+        """
+        Its UUID in IPAM.
+        """
+        return pulumi.get(self, "id")
+
+    @id.setter
+    def id(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "id", value)
+
+
+class ScalewaySettingsArgsDict(TypedDict):
+    """
+    How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+    """
+    endpoint: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL of the API, as `SCW_API_URL` gives.
+    """
+    insecure: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether to accept any TLS certificate, as `SCW_INSECURE` does. `SSL_CERT_FILE` is the safe way to trust a proxy.
+    """
+    profile: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A profile in the config file. What it holds beats the environment.
+    """
+    region: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The region of a cluster whose id has none in front.
+    """
+    secret_key: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The secret part of an API key; its access key is not needed. Settings are kept in state, so prefer the
+    environment for credentials.
+    """
+    zone: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The zone of a new pool that gives none, if it is in the cluster's region.
+    """
+
+@pulumi.input_type
+class ScalewaySettingsArgs:
+    def __init__(__self__, *,
+                 endpoint: pulumi.Input[Optional[_builtins.str]] = None,
+                 insecure: pulumi.Input[Optional[_builtins.bool]] = None,
+                 profile: pulumi.Input[Optional[_builtins.str]] = None,
+                 region: pulumi.Input[Optional[_builtins.str]] = None,
+                 secret_key: pulumi.Input[Optional[_builtins.str]] = None,
+                 zone: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+
+        :param pulumi.Input[_builtins.str] endpoint: The URL of the API, as `SCW_API_URL` gives.
+        :param pulumi.Input[_builtins.bool] insecure: Whether to accept any TLS certificate, as `SCW_INSECURE` does. `SSL_CERT_FILE` is the safe way to trust a proxy.
+        :param pulumi.Input[_builtins.str] profile: A profile in the config file. What it holds beats the environment.
+        :param pulumi.Input[_builtins.str] region: The region of a cluster whose id has none in front.
+        :param pulumi.Input[_builtins.str] secret_key: The secret part of an API key; its access key is not needed. Settings are kept in state, so prefer the
+               environment for credentials.
+        :param pulumi.Input[_builtins.str] zone: The zone of a new pool that gives none, if it is in the cluster's region.
+        """
+        if endpoint is not None:
+            pulumi.set(__self__, "endpoint", endpoint)
+        if insecure is not None:
+            pulumi.set(__self__, "insecure", insecure)
+        if profile is not None:
+            pulumi.set(__self__, "profile", profile)
+        if region is not None:
+            pulumi.set(__self__, "region", region)
+        if secret_key is not None:
+            pulumi.set(__self__, "secret_key", secret_key)
+        if zone is not None:
+            pulumi.set(__self__, "zone", zone)
+
+    @_builtins.property
+    @pulumi.getter
+    def endpoint(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL of the API, as `SCW_API_URL` gives.
+        """
+        return pulumi.get(self, "endpoint")
+
+    @endpoint.setter
+    def endpoint(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "endpoint", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def insecure(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether to accept any TLS certificate, as `SCW_INSECURE` does. `SSL_CERT_FILE` is the safe way to trust a proxy.
+        """
+        return pulumi.get(self, "insecure")
+
+    @insecure.setter
+    def insecure(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "insecure", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def profile(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A profile in the config file. What it holds beats the environment.
+        """
+        return pulumi.get(self, "profile")
+
+    @profile.setter
+    def profile(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "profile", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def region(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The region of a cluster whose id has none in front.
+        """
+        return pulumi.get(self, "region")
+
+    @region.setter
+    def region(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "region", value)
+
+    @_builtins.property
+    @pulumi.getter(name="secretKey")
+    def secret_key(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The secret part of an API key; its access key is not needed. Settings are kept in state, so prefer the
+        environment for credentials.
+        """
+        return pulumi.get(self, "secret_key")
+
+    @secret_key.setter
+    def secret_key(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "secret_key", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def zone(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The zone of a new pool that gives none, if it is in the cluster's region.
+        """
+        return pulumi.get(self, "zone")
+
+    @zone.setter
+    def zone(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "zone", value)
 
 
 class TaintArgsDict(TypedDict):

@@ -28,7 +28,10 @@ class NodeGroupArgs:
                  deletion_policy: pulumi.Input[Optional[Union[_builtins.str, 'DeletionPolicy']]] = None,
                  desired_size: pulumi.Input[Optional[_builtins.int]] = None,
                  disk_size_gb: pulumi.Input[Optional[_builtins.int]] = None,
+                 drain: pulumi.Input[Optional['DrainArgs']] = None,
+                 duplo: pulumi.Input[Optional['DuploArgs']] = None,
                  eks: pulumi.Input[Optional['EksArgs']] = None,
+                 gke: pulumi.Input[Optional['GkeArgs']] = None,
                  instance_types: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  labels: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  max_size: pulumi.Input[Optional[_builtins.int]] = None,
@@ -36,6 +39,7 @@ class NodeGroupArgs:
                  name: pulumi.Input[Optional[_builtins.str]] = None,
                  name_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  replace_strategy: pulumi.Input[Optional[Union[_builtins.str, 'ReplaceStrategy']]] = None,
+                 scaleway: pulumi.Input[Optional['ScalewayArgs']] = None,
                  tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  taints: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]] = None,
                  upgrade: pulumi.Input[Optional['UpgradeArgs']] = None,
@@ -52,7 +56,10 @@ class NodeGroupArgs:
         :param pulumi.Input[_builtins.int] desired_size: The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
                at, and is sent again only when you change it. Defaults to `minSize`, or to 2 if no size is given.
         :param pulumi.Input[_builtins.int] disk_size_gb: The size of each node's root disk, in GB.
+        :param pulumi.Input['DrainArgs'] drain: How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+        :param pulumi.Input['DuploArgs'] duplo: Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
         :param pulumi.Input['EksArgs'] eks: Makes the group an AWS EKS managed node group.
+        :param pulumi.Input['GkeArgs'] gke: Makes the group a Google GKE node pool.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
@@ -61,6 +68,7 @@ class NodeGroupArgs:
                which lets a successor exist beside the group that it replaces.
         :param pulumi.Input[_builtins.str] name_prefix: The start of a generated name, in place of the resource's name.
         :param pulumi.Input[Union[_builtins.str, 'ReplaceStrategy']] replace_strategy: The order of a replacement. Defaults to `CREATE_FIRST`.
+        :param pulumi.Input['ScalewayArgs'] scaleway: Makes the group a Scaleway Kapsule pool. Ids may be given with or without their region or zone in front.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
         :param pulumi.Input[Sequence[pulumi.Input['TaintArgs']]] taints: Kubernetes taints for the nodes. Their order does not matter.
         :param pulumi.Input['UpgradeArgs'] upgrade: How nodes are rolled. A change here is applied before a roll in the same run.
@@ -80,8 +88,14 @@ class NodeGroupArgs:
             pulumi.set(__self__, "desired_size", desired_size)
         if disk_size_gb is not None:
             pulumi.set(__self__, "disk_size_gb", disk_size_gb)
+        if drain is not None:
+            pulumi.set(__self__, "drain", drain)
+        if duplo is not None:
+            pulumi.set(__self__, "duplo", duplo)
         if eks is not None:
             pulumi.set(__self__, "eks", eks)
+        if gke is not None:
+            pulumi.set(__self__, "gke", gke)
         if instance_types is not None:
             pulumi.set(__self__, "instance_types", instance_types)
         if labels is not None:
@@ -96,6 +110,8 @@ class NodeGroupArgs:
             pulumi.set(__self__, "name_prefix", name_prefix)
         if replace_strategy is not None:
             pulumi.set(__self__, "replace_strategy", replace_strategy)
+        if scaleway is not None:
+            pulumi.set(__self__, "scaleway", scaleway)
         if tags is not None:
             pulumi.set(__self__, "tags", tags)
         if taints is not None:
@@ -183,6 +199,30 @@ class NodeGroupArgs:
 
     @_builtins.property
     @pulumi.getter
+    def drain(self) -> pulumi.Input[Optional['DrainArgs']]:
+        """
+        How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+        """
+        return pulumi.get(self, "drain")
+
+    @drain.setter
+    def drain(self, value: pulumi.Input[Optional['DrainArgs']]):
+        pulumi.set(self, "drain", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def duplo(self) -> pulumi.Input[Optional['DuploArgs']]:
+        """
+        Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
+        """
+        return pulumi.get(self, "duplo")
+
+    @duplo.setter
+    def duplo(self, value: pulumi.Input[Optional['DuploArgs']]):
+        pulumi.set(self, "duplo", value)
+
+    @_builtins.property
+    @pulumi.getter
     def eks(self) -> pulumi.Input[Optional['EksArgs']]:
         """
         Makes the group an AWS EKS managed node group.
@@ -192,6 +232,18 @@ class NodeGroupArgs:
     @eks.setter
     def eks(self, value: pulumi.Input[Optional['EksArgs']]):
         pulumi.set(self, "eks", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def gke(self) -> pulumi.Input[Optional['GkeArgs']]:
+        """
+        Makes the group a Google GKE node pool.
+        """
+        return pulumi.get(self, "gke")
+
+    @gke.setter
+    def gke(self, value: pulumi.Input[Optional['GkeArgs']]):
+        pulumi.set(self, "gke", value)
 
     @_builtins.property
     @pulumi.getter(name="instanceTypes")
@@ -280,6 +332,18 @@ class NodeGroupArgs:
 
     @_builtins.property
     @pulumi.getter
+    def scaleway(self) -> pulumi.Input[Optional['ScalewayArgs']]:
+        """
+        Makes the group a Scaleway Kapsule pool. Ids may be given with or without their region or zone in front.
+        """
+        return pulumi.get(self, "scaleway")
+
+    @scaleway.setter
+    def scaleway(self, value: pulumi.Input[Optional['ScalewayArgs']]):
+        pulumi.set(self, "scaleway", value)
+
+    @_builtins.property
+    @pulumi.getter
     def tags(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
         """
         Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
@@ -353,7 +417,10 @@ class _NodeGroupState:
                  deletion_policy: pulumi.Input[Optional[Union[_builtins.str, 'DeletionPolicy']]] = None,
                  desired_size: pulumi.Input[Optional[_builtins.int]] = None,
                  disk_size_gb: pulumi.Input[Optional[_builtins.int]] = None,
+                 drain: pulumi.Input[Optional['DrainArgs']] = None,
+                 duplo: pulumi.Input[Optional['DuploDetailsArgs']] = None,
                  eks: pulumi.Input[Optional['EksDetailsArgs']] = None,
+                 gke: pulumi.Input[Optional['GkeDetailsArgs']] = None,
                  instance_types: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  labels: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  max_size: pulumi.Input[Optional[_builtins.int]] = None,
@@ -361,6 +428,7 @@ class _NodeGroupState:
                  name: pulumi.Input[Optional[_builtins.str]] = None,
                  name_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  replace_strategy: pulumi.Input[Optional[Union[_builtins.str, 'ReplaceStrategy']]] = None,
+                 scaleway: pulumi.Input[Optional['ScalewayDetailsArgs']] = None,
                  status: pulumi.Input[Optional[Union[_builtins.str, 'Status']]] = None,
                  tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  taints: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]] = None,
@@ -383,7 +451,10 @@ class _NodeGroupState:
         :param pulumi.Input[_builtins.int] desired_size: The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
                at, and is sent again only when you change it. Defaults to `minSize`, or to 2 if no size is given.
         :param pulumi.Input[_builtins.int] disk_size_gb: The size of each node's root disk, in GB.
+        :param pulumi.Input['DrainArgs'] drain: How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+        :param pulumi.Input['DuploDetailsArgs'] duplo: A DuploCloud node group, as it stands.
         :param pulumi.Input['EksDetailsArgs'] eks: An AWS EKS managed node group, as it stands.
+        :param pulumi.Input['GkeDetailsArgs'] gke: A Google GKE node pool, as it stands.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
@@ -392,6 +463,7 @@ class _NodeGroupState:
                which lets a successor exist beside the group that it replaces.
         :param pulumi.Input[_builtins.str] name_prefix: The start of a generated name, in place of the resource's name.
         :param pulumi.Input[Union[_builtins.str, 'ReplaceStrategy']] replace_strategy: The order of a replacement. Defaults to `CREATE_FIRST`.
+        :param pulumi.Input['ScalewayDetailsArgs'] scaleway: A Scaleway Kapsule pool, as it stands.
         :param pulumi.Input[Union[_builtins.str, 'Status']] status: The group's state, in the same words on every cloud.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
         :param pulumi.Input[Sequence[pulumi.Input['TaintArgs']]] taints: Kubernetes taints for the nodes. Their order does not matter.
@@ -421,8 +493,14 @@ class _NodeGroupState:
             pulumi.set(__self__, "desired_size", desired_size)
         if disk_size_gb is not None:
             pulumi.set(__self__, "disk_size_gb", disk_size_gb)
+        if drain is not None:
+            pulumi.set(__self__, "drain", drain)
+        if duplo is not None:
+            pulumi.set(__self__, "duplo", duplo)
         if eks is not None:
             pulumi.set(__self__, "eks", eks)
+        if gke is not None:
+            pulumi.set(__self__, "gke", gke)
         if instance_types is not None:
             pulumi.set(__self__, "instance_types", instance_types)
         if labels is not None:
@@ -437,6 +515,8 @@ class _NodeGroupState:
             pulumi.set(__self__, "name_prefix", name_prefix)
         if replace_strategy is not None:
             pulumi.set(__self__, "replace_strategy", replace_strategy)
+        if scaleway is not None:
+            pulumi.set(__self__, "scaleway", scaleway)
         if status is not None:
             pulumi.set(__self__, "status", status)
         if tags is not None:
@@ -576,6 +656,30 @@ class _NodeGroupState:
 
     @_builtins.property
     @pulumi.getter
+    def drain(self) -> pulumi.Input[Optional['DrainArgs']]:
+        """
+        How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+        """
+        return pulumi.get(self, "drain")
+
+    @drain.setter
+    def drain(self, value: pulumi.Input[Optional['DrainArgs']]):
+        pulumi.set(self, "drain", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def duplo(self) -> pulumi.Input[Optional['DuploDetailsArgs']]:
+        """
+        A DuploCloud node group, as it stands.
+        """
+        return pulumi.get(self, "duplo")
+
+    @duplo.setter
+    def duplo(self, value: pulumi.Input[Optional['DuploDetailsArgs']]):
+        pulumi.set(self, "duplo", value)
+
+    @_builtins.property
+    @pulumi.getter
     def eks(self) -> pulumi.Input[Optional['EksDetailsArgs']]:
         """
         An AWS EKS managed node group, as it stands.
@@ -585,6 +689,18 @@ class _NodeGroupState:
     @eks.setter
     def eks(self, value: pulumi.Input[Optional['EksDetailsArgs']]):
         pulumi.set(self, "eks", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def gke(self) -> pulumi.Input[Optional['GkeDetailsArgs']]:
+        """
+        A Google GKE node pool, as it stands.
+        """
+        return pulumi.get(self, "gke")
+
+    @gke.setter
+    def gke(self, value: pulumi.Input[Optional['GkeDetailsArgs']]):
+        pulumi.set(self, "gke", value)
 
     @_builtins.property
     @pulumi.getter(name="instanceTypes")
@@ -670,6 +786,18 @@ class _NodeGroupState:
     @replace_strategy.setter
     def replace_strategy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'ReplaceStrategy']]]):
         pulumi.set(self, "replace_strategy", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def scaleway(self) -> pulumi.Input[Optional['ScalewayDetailsArgs']]:
+        """
+        A Scaleway Kapsule pool, as it stands.
+        """
+        return pulumi.get(self, "scaleway")
+
+    @scaleway.setter
+    def scaleway(self, value: pulumi.Input[Optional['ScalewayDetailsArgs']]):
+        pulumi.set(self, "scaleway", value)
 
     @_builtins.property
     @pulumi.getter
@@ -769,7 +897,10 @@ class NodeGroup(pulumi.CustomResource):
                  deletion_policy: pulumi.Input[Optional[Union[_builtins.str, 'DeletionPolicy']]] = None,
                  desired_size: pulumi.Input[Optional[_builtins.int]] = None,
                  disk_size_gb: pulumi.Input[Optional[_builtins.int]] = None,
+                 drain: pulumi.Input[Optional[Union['DrainArgs', 'DrainArgsDict', 'outputs.Drain']]] = None,
+                 duplo: pulumi.Input[Optional[Union['DuploArgs', 'DuploArgsDict']]] = None,
                  eks: pulumi.Input[Optional[Union['EksArgs', 'EksArgsDict']]] = None,
+                 gke: pulumi.Input[Optional[Union['GkeArgs', 'GkeArgsDict']]] = None,
                  instance_types: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  labels: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  max_size: pulumi.Input[Optional[_builtins.int]] = None,
@@ -777,6 +908,7 @@ class NodeGroup(pulumi.CustomResource):
                  name: pulumi.Input[Optional[_builtins.str]] = None,
                  name_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  replace_strategy: pulumi.Input[Optional[Union[_builtins.str, 'ReplaceStrategy']]] = None,
+                 scaleway: pulumi.Input[Optional[Union['ScalewayArgs', 'ScalewayArgsDict']]] = None,
                  tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  taints: pulumi.Input[Optional[Sequence[pulumi.Input[Union['TaintArgs', 'TaintArgsDict', 'outputs.Taint']]]]] = None,
                  upgrade: pulumi.Input[Optional[Union['UpgradeArgs', 'UpgradeArgsDict', 'outputs.Upgrade']]] = None,
@@ -814,6 +946,14 @@ class NodeGroup(pulumi.CustomResource):
         # EKS
         pulumi import nodegroup:index:NodeGroup workers 'arn:aws:eks:<region>:<account>:nodegroup/<cluster>/<name>/<uuid>'
         pulumi import nodegroup:index:NodeGroup workers '<cluster>:<name>'
+        # GKE
+        pulumi import nodegroup:index:NodeGroup workers 'projects/<project>/locations/<location>/clusters/<cluster>/nodePools/<name>'
+        pulumi import nodegroup:index:NodeGroup workers '<project>/<location>/<cluster>/<name>'
+        pulumi import nodegroup:index:NodeGroup workers '<location>/<cluster>/<name>'
+        # Scaleway
+        pulumi import nodegroup:index:NodeGroup workers '<region>/<uuid>'
+        # DuploCloud
+        pulumi import nodegroup:index:NodeGroup workers '<workspace id>/<node group id>'
         ```
 
 
@@ -827,7 +967,10 @@ class NodeGroup(pulumi.CustomResource):
         :param pulumi.Input[_builtins.int] desired_size: The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
                at, and is sent again only when you change it. Defaults to `minSize`, or to 2 if no size is given.
         :param pulumi.Input[_builtins.int] disk_size_gb: The size of each node's root disk, in GB.
+        :param pulumi.Input[Union['DrainArgs', 'DrainArgsDict', 'outputs.Drain']] drain: How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+        :param pulumi.Input[Union['DuploArgs', 'DuploArgsDict']] duplo: Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
         :param pulumi.Input[Union['EksArgs', 'EksArgsDict']] eks: Makes the group an AWS EKS managed node group.
+        :param pulumi.Input[Union['GkeArgs', 'GkeArgsDict']] gke: Makes the group a Google GKE node pool.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
@@ -836,6 +979,7 @@ class NodeGroup(pulumi.CustomResource):
                which lets a successor exist beside the group that it replaces.
         :param pulumi.Input[_builtins.str] name_prefix: The start of a generated name, in place of the resource's name.
         :param pulumi.Input[Union[_builtins.str, 'ReplaceStrategy']] replace_strategy: The order of a replacement. Defaults to `CREATE_FIRST`.
+        :param pulumi.Input[Union['ScalewayArgs', 'ScalewayArgsDict']] scaleway: Makes the group a Scaleway Kapsule pool. Ids may be given with or without their region or zone in front.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
         :param pulumi.Input[Sequence[pulumi.Input[Union['TaintArgs', 'TaintArgsDict', 'outputs.Taint']]]] taints: Kubernetes taints for the nodes. Their order does not matter.
         :param pulumi.Input[Union['UpgradeArgs', 'UpgradeArgsDict', 'outputs.Upgrade']] upgrade: How nodes are rolled. A change here is applied before a roll in the same run.
@@ -880,6 +1024,14 @@ class NodeGroup(pulumi.CustomResource):
         # EKS
         pulumi import nodegroup:index:NodeGroup workers 'arn:aws:eks:<region>:<account>:nodegroup/<cluster>/<name>/<uuid>'
         pulumi import nodegroup:index:NodeGroup workers '<cluster>:<name>'
+        # GKE
+        pulumi import nodegroup:index:NodeGroup workers 'projects/<project>/locations/<location>/clusters/<cluster>/nodePools/<name>'
+        pulumi import nodegroup:index:NodeGroup workers '<project>/<location>/<cluster>/<name>'
+        pulumi import nodegroup:index:NodeGroup workers '<location>/<cluster>/<name>'
+        # Scaleway
+        pulumi import nodegroup:index:NodeGroup workers '<region>/<uuid>'
+        # DuploCloud
+        pulumi import nodegroup:index:NodeGroup workers '<workspace id>/<node group id>'
         ```
 
 
@@ -904,7 +1056,10 @@ class NodeGroup(pulumi.CustomResource):
                  deletion_policy: pulumi.Input[Optional[Union[_builtins.str, 'DeletionPolicy']]] = None,
                  desired_size: pulumi.Input[Optional[_builtins.int]] = None,
                  disk_size_gb: pulumi.Input[Optional[_builtins.int]] = None,
+                 drain: pulumi.Input[Optional[Union['DrainArgs', 'DrainArgsDict', 'outputs.Drain']]] = None,
+                 duplo: pulumi.Input[Optional[Union['DuploArgs', 'DuploArgsDict']]] = None,
                  eks: pulumi.Input[Optional[Union['EksArgs', 'EksArgsDict']]] = None,
+                 gke: pulumi.Input[Optional[Union['GkeArgs', 'GkeArgsDict']]] = None,
                  instance_types: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  labels: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  max_size: pulumi.Input[Optional[_builtins.int]] = None,
@@ -912,6 +1067,7 @@ class NodeGroup(pulumi.CustomResource):
                  name: pulumi.Input[Optional[_builtins.str]] = None,
                  name_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  replace_strategy: pulumi.Input[Optional[Union[_builtins.str, 'ReplaceStrategy']]] = None,
+                 scaleway: pulumi.Input[Optional[Union['ScalewayArgs', 'ScalewayArgsDict']]] = None,
                  tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  taints: pulumi.Input[Optional[Sequence[pulumi.Input[Union['TaintArgs', 'TaintArgsDict', 'outputs.Taint']]]]] = None,
                  upgrade: pulumi.Input[Optional[Union['UpgradeArgs', 'UpgradeArgsDict', 'outputs.Upgrade']]] = None,
@@ -932,7 +1088,10 @@ class NodeGroup(pulumi.CustomResource):
             __props__.__dict__["deletion_policy"] = deletion_policy
             __props__.__dict__["desired_size"] = desired_size
             __props__.__dict__["disk_size_gb"] = disk_size_gb
+            __props__.__dict__["drain"] = drain
+            __props__.__dict__["duplo"] = duplo
             __props__.__dict__["eks"] = eks
+            __props__.__dict__["gke"] = gke
             __props__.__dict__["instance_types"] = instance_types
             __props__.__dict__["labels"] = labels
             __props__.__dict__["max_size"] = max_size
@@ -940,6 +1099,7 @@ class NodeGroup(pulumi.CustomResource):
             __props__.__dict__["name"] = name
             __props__.__dict__["name_prefix"] = name_prefix
             __props__.__dict__["replace_strategy"] = replace_strategy
+            __props__.__dict__["scaleway"] = scaleway
             __props__.__dict__["tags"] = tags
             __props__.__dict__["taints"] = taints
             __props__.__dict__["upgrade"] = upgrade
@@ -971,7 +1131,10 @@ class NodeGroup(pulumi.CustomResource):
             deletion_policy: pulumi.Input[Optional[Union[_builtins.str, 'DeletionPolicy']]] = None,
             desired_size: pulumi.Input[Optional[_builtins.int]] = None,
             disk_size_gb: pulumi.Input[Optional[_builtins.int]] = None,
+            drain: pulumi.Input[Optional[Union['DrainArgs', 'DrainArgsDict', 'outputs.Drain']]] = None,
+            duplo: pulumi.Input[Optional[Union['DuploDetailsArgs', 'DuploDetailsArgsDict', 'outputs.DuploDetails']]] = None,
             eks: pulumi.Input[Optional[Union['EksDetailsArgs', 'EksDetailsArgsDict', 'outputs.EksDetails']]] = None,
+            gke: pulumi.Input[Optional[Union['GkeDetailsArgs', 'GkeDetailsArgsDict', 'outputs.GkeDetails']]] = None,
             instance_types: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
             labels: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
             max_size: pulumi.Input[Optional[_builtins.int]] = None,
@@ -979,6 +1142,7 @@ class NodeGroup(pulumi.CustomResource):
             name: pulumi.Input[Optional[_builtins.str]] = None,
             name_prefix: pulumi.Input[Optional[_builtins.str]] = None,
             replace_strategy: pulumi.Input[Optional[Union[_builtins.str, 'ReplaceStrategy']]] = None,
+            scaleway: pulumi.Input[Optional[Union['ScalewayDetailsArgs', 'ScalewayDetailsArgsDict', 'outputs.ScalewayDetails']]] = None,
             status: pulumi.Input[Optional[Union[_builtins.str, 'Status']]] = None,
             tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
             taints: pulumi.Input[Optional[Sequence[pulumi.Input[Union['TaintArgs', 'TaintArgsDict', 'outputs.Taint']]]]] = None,
@@ -1005,7 +1169,10 @@ class NodeGroup(pulumi.CustomResource):
         :param pulumi.Input[_builtins.int] desired_size: The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
                at, and is sent again only when you change it. Defaults to `minSize`, or to 2 if no size is given.
         :param pulumi.Input[_builtins.int] disk_size_gb: The size of each node's root disk, in GB.
+        :param pulumi.Input[Union['DrainArgs', 'DrainArgsDict', 'outputs.Drain']] drain: How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+        :param pulumi.Input[Union['DuploDetailsArgs', 'DuploDetailsArgsDict', 'outputs.DuploDetails']] duplo: A DuploCloud node group, as it stands.
         :param pulumi.Input[Union['EksDetailsArgs', 'EksDetailsArgsDict', 'outputs.EksDetails']] eks: An AWS EKS managed node group, as it stands.
+        :param pulumi.Input[Union['GkeDetailsArgs', 'GkeDetailsArgsDict', 'outputs.GkeDetails']] gke: A Google GKE node pool, as it stands.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
@@ -1014,6 +1181,7 @@ class NodeGroup(pulumi.CustomResource):
                which lets a successor exist beside the group that it replaces.
         :param pulumi.Input[_builtins.str] name_prefix: The start of a generated name, in place of the resource's name.
         :param pulumi.Input[Union[_builtins.str, 'ReplaceStrategy']] replace_strategy: The order of a replacement. Defaults to `CREATE_FIRST`.
+        :param pulumi.Input[Union['ScalewayDetailsArgs', 'ScalewayDetailsArgsDict', 'outputs.ScalewayDetails']] scaleway: A Scaleway Kapsule pool, as it stands.
         :param pulumi.Input[Union[_builtins.str, 'Status']] status: The group's state, in the same words on every cloud.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
         :param pulumi.Input[Sequence[pulumi.Input[Union['TaintArgs', 'TaintArgsDict', 'outputs.Taint']]]] taints: Kubernetes taints for the nodes. Their order does not matter.
@@ -1037,7 +1205,10 @@ class NodeGroup(pulumi.CustomResource):
         __props__.__dict__["deletion_policy"] = deletion_policy
         __props__.__dict__["desired_size"] = desired_size
         __props__.__dict__["disk_size_gb"] = disk_size_gb
+        __props__.__dict__["drain"] = drain
+        __props__.__dict__["duplo"] = duplo
         __props__.__dict__["eks"] = eks
+        __props__.__dict__["gke"] = gke
         __props__.__dict__["instance_types"] = instance_types
         __props__.__dict__["labels"] = labels
         __props__.__dict__["max_size"] = max_size
@@ -1045,6 +1216,7 @@ class NodeGroup(pulumi.CustomResource):
         __props__.__dict__["name"] = name
         __props__.__dict__["name_prefix"] = name_prefix
         __props__.__dict__["replace_strategy"] = replace_strategy
+        __props__.__dict__["scaleway"] = scaleway
         __props__.__dict__["status"] = status
         __props__.__dict__["tags"] = tags
         __props__.__dict__["taints"] = taints
@@ -1067,7 +1239,10 @@ class NodeGroup(pulumi.CustomResource):
             deletion_policy: pulumi.Input[Optional[Union[_builtins.str, 'DeletionPolicy']]] = None,
             desired_size: pulumi.Input[Optional[_builtins.int]] = None,
             disk_size_gb: pulumi.Input[Optional[_builtins.int]] = None,
+            drain: pulumi.Input[Optional[Union['DrainArgs', 'DrainArgsDict', 'outputs.Drain']]] = None,
+            duplo: pulumi.Input[Optional[Union['DuploDetailsArgs', 'DuploDetailsArgsDict', 'outputs.DuploDetails']]] = None,
             eks: pulumi.Input[Optional[Union['EksDetailsArgs', 'EksDetailsArgsDict', 'outputs.EksDetails']]] = None,
+            gke: pulumi.Input[Optional[Union['GkeDetailsArgs', 'GkeDetailsArgsDict', 'outputs.GkeDetails']]] = None,
             instance_types: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
             labels: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
             max_size: pulumi.Input[Optional[_builtins.int]] = None,
@@ -1075,6 +1250,7 @@ class NodeGroup(pulumi.CustomResource):
             name: pulumi.Input[Optional[_builtins.str]] = None,
             name_prefix: pulumi.Input[Optional[_builtins.str]] = None,
             replace_strategy: pulumi.Input[Optional[Union[_builtins.str, 'ReplaceStrategy']]] = None,
+            scaleway: pulumi.Input[Optional[Union['ScalewayDetailsArgs', 'ScalewayDetailsArgsDict', 'outputs.ScalewayDetails']]] = None,
             status: pulumi.Input[Optional[Union[_builtins.str, 'Status']]] = None,
             tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
             taints: pulumi.Input[Optional[Sequence[pulumi.Input[Union['TaintArgs', 'TaintArgsDict', 'outputs.Taint']]]]] = None,
@@ -1093,7 +1269,10 @@ class NodeGroup(pulumi.CustomResource):
         __props__["deletionPolicy"] = deletion_policy
         __props__["desiredSize"] = desired_size
         __props__["diskSizeGb"] = disk_size_gb
+        __props__["drain"] = drain
+        __props__["duplo"] = duplo
         __props__["eks"] = eks
+        __props__["gke"] = gke
         __props__["instanceTypes"] = instance_types
         __props__["labels"] = labels
         __props__["maxSize"] = max_size
@@ -1101,6 +1280,7 @@ class NodeGroup(pulumi.CustomResource):
         __props__["name"] = name
         __props__["namePrefix"] = name_prefix
         __props__["replaceStrategy"] = replace_strategy
+        __props__["scaleway"] = scaleway
         __props__["status"] = status
         __props__["tags"] = tags
         __props__["taints"] = taints
@@ -1194,11 +1374,35 @@ class NodeGroup(pulumi.CustomResource):
 
     @_builtins.property
     @pulumi.getter
+    def drain(self) -> pulumi.Output[Optional['outputs.Drain']]:
+        """
+        How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+        """
+        return pulumi.get(self, "drain")
+
+    @_builtins.property
+    @pulumi.getter
+    def duplo(self) -> pulumi.Output[Optional['outputs.DuploDetails']]:
+        """
+        A DuploCloud node group, as it stands.
+        """
+        return pulumi.get(self, "duplo")
+
+    @_builtins.property
+    @pulumi.getter
     def eks(self) -> pulumi.Output[Optional['outputs.EksDetails']]:
         """
         An AWS EKS managed node group, as it stands.
         """
         return pulumi.get(self, "eks")
+
+    @_builtins.property
+    @pulumi.getter
+    def gke(self) -> pulumi.Output[Optional['outputs.GkeDetails']]:
+        """
+        A Google GKE node pool, as it stands.
+        """
+        return pulumi.get(self, "gke")
 
     @_builtins.property
     @pulumi.getter(name="instanceTypes")
@@ -1256,6 +1460,14 @@ class NodeGroup(pulumi.CustomResource):
         The order of a replacement. Defaults to `CREATE_FIRST`.
         """
         return pulumi.get(self, "replace_strategy")
+
+    @_builtins.property
+    @pulumi.getter
+    def scaleway(self) -> pulumi.Output[Optional['outputs.ScalewayDetails']]:
+        """
+        A Scaleway Kapsule pool, as it stands.
+        """
+        return pulumi.get(self, "scaleway")
 
     @_builtins.property
     @pulumi.getter

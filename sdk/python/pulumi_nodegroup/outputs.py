@@ -19,10 +19,92 @@ from ._enums import *
 __all__ = [
     'AwsAssumeRole',
     'AwsSettings',
+    'Drain',
+    'DuploDetails',
+    'DuploSettings',
+    'DuploVolume',
     'EksDetails',
     'EksLaunchTemplate',
     'EksRemoteAccess',
     'EksSubnetSelection',
+    'GkeAccelerator',
+    'GkeAccurateTimeConfig',
+    'GkeAdditionalNodeNetwork',
+    'GkeAdditionalPodNetwork',
+    'GkeAdvancedMachineFeatures',
+    'GkeAuthorityCertificate',
+    'GkeAutoscaledRolloutPolicy',
+    'GkeBestEffortProvisioning',
+    'GkeBlueGreenSettings',
+    'GkeBootDisk',
+    'GkeConfidentialNodes',
+    'GkeContainerdConfig',
+    'GkeCrashLoopBackOff',
+    'GkeCustomNodeInit',
+    'GkeDetails',
+    'GkeDiskIoScheduler',
+    'GkeEphemeralStorageLocalSsdConfig',
+    'GkeEtcHostsEntry',
+    'GkeEvictionSignals',
+    'GkeGpuDirectConfig',
+    'GkeGpuDriverInstallationConfig',
+    'GkeGpuSharingConfig',
+    'GkeHostMaintenancePolicy',
+    'GkeHugepages',
+    'GkeInitScript',
+    'GkeKernelCommandline',
+    'GkeKernelModuleLoading',
+    'GkeKernelOverrides',
+    'GkeKubeletConfig',
+    'GkeLinuxNodeConfig',
+    'GkeLocalSsds',
+    'GkeLoggingConfig',
+    'GkeLoggingVariantConfig',
+    'GkeLruGen',
+    'GkeMaintenancePolicy',
+    'GkeMaxPodsConstraint',
+    'GkeMemoryManager',
+    'GkeNetworkConfig',
+    'GkeNetworkPerformanceConfig',
+    'GkeNodeAffinity',
+    'GkeNodeConfig',
+    'GkeNodeDrainConfig',
+    'GkeNodeImageConfig',
+    'GkeOpportunisticMaintenanceStrategy',
+    'GkePlacementPolicy',
+    'GkePodCidrOverprovisionConfig',
+    'GkePrivateRegistryAccessConfig',
+    'GkeRegistry',
+    'GkeRegistryAuthority',
+    'GkeRegistryClient',
+    'GkeRegistryHeader',
+    'GkeRegistryHost',
+    'GkeRegistrySecret',
+    'GkeReservationAffinity',
+    'GkeReservedResourcesConfig',
+    'GkeResolverEntry',
+    'GkeResourceManagerTags',
+    'GkeSandboxConfig',
+    'GkeSecondaryBootDisk',
+    'GkeShieldedInstanceConfig',
+    'GkeSoleTenantConfig',
+    'GkeStandardRolloutPolicy',
+    'GkeSwapConfig',
+    'GkeSwapDisks',
+    'GkeSwapEncryption',
+    'GkeSwapSize',
+    'GkeSwitch',
+    'GkeTaintConfig',
+    'GkeTopologyManager',
+    'GkeVfioConfig',
+    'GkeWindowsNodeConfig',
+    'GkeWorkloadMetadataConfig',
+    'GoogleExternalCredentials',
+    'GoogleSettings',
+    'ScalewayDetails',
+    'ScalewayNode',
+    'ScalewayPrivateIp',
+    'ScalewaySettings',
     'Taint',
     'Upgrade',
 ]
@@ -168,6 +250,615 @@ class AwsSettings(dict):
         The session token of temporary keys.
         """
         return pulumi.get(self, "token")
+
+
+@pulumi.output_type
+class Drain(dict):
+    """
+    How pods leave a group that is replaced or removed.
+    """
+    def __init__(__self__, *,
+                 force: Optional[_builtins.bool] = None,
+                 kubeconfig: Optional[_builtins.str] = None,
+                 mode: Optional[_builtins.str] = None,
+                 timeout: Optional[_builtins.str] = None):
+        """
+        How pods leave a group that is replaced or removed.
+
+        :param _builtins.bool force: Whether to delete the group at the timeout, with the pods that would not move. Defaults to false.
+               The variable `NODEGROUP_DRAIN_FORCE` beats it.
+        :param _builtins.str kubeconfig: The text of a kubeconfig, for a cluster that the cloud's credentials do not reach.
+        :param Union[_builtins.str, 'DrainMode'] mode: Who moves the pods. Defaults to `EVICT`. The variable `NODEGROUP_DRAIN_MODE` beats it.
+        :param _builtins.str timeout: How long a drain may take, such as `45m` or `1h30m`. Defaults to 15 minutes, and 3 more for each node.
+               The variable `NODEGROUP_DRAIN_TIMEOUT` beats it.
+        """
+        if force is not None:
+            pulumi.set(__self__, "force", force)
+        if kubeconfig is not None:
+            pulumi.set(__self__, "kubeconfig", kubeconfig)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if timeout is not None:
+            pulumi.set(__self__, "timeout", timeout)
+
+    @_builtins.property
+    @pulumi.getter
+    def force(self) -> Optional[_builtins.bool]:
+        """
+        Whether to delete the group at the timeout, with the pods that would not move. Defaults to false.
+        The variable `NODEGROUP_DRAIN_FORCE` beats it.
+        """
+        return pulumi.get(self, "force")
+
+    @_builtins.property
+    @pulumi.getter
+    def kubeconfig(self) -> Optional[_builtins.str]:
+        """
+        The text of a kubeconfig, for a cluster that the cloud's credentials do not reach.
+        """
+        return pulumi.get(self, "kubeconfig")
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        Who moves the pods. Defaults to `EVICT`. The variable `NODEGROUP_DRAIN_MODE` beats it.
+        """
+        return pulumi.get(self, "mode")
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> Optional[_builtins.str]:
+        """
+        How long a drain may take, such as `45m` or `1h30m`. Defaults to 15 minutes, and 3 more for each node.
+        The variable `NODEGROUP_DRAIN_TIMEOUT` beats it.
+        """
+        return pulumi.get(self, "timeout")
+
+
+@pulumi.output_type
+class DuploDetails(dict):
+    """
+    A DuploCloud node group, as it stands.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "allocationTag":
+            suggest = "allocation_tag"
+        elif key == "amiType":
+            suggest = "ami_type"
+        elif key == "asgName":
+            suggest = "asg_name"
+        elif key == "environmentId":
+            suggest = "environment_id"
+        elif key == "failureRetries":
+            suggest = "failure_retries"
+        elif key == "imageId":
+            suggest = "image_id"
+        elif key == "instanceVisibility":
+            suggest = "instance_visibility"
+        elif key == "kmsKeyId":
+            suggest = "kms_key_id"
+        elif key == "liveClusterAutoscalerEnabled":
+            suggest = "live_cluster_autoscaler_enabled"
+        elif key == "nodeGroupArn":
+            suggest = "node_group_arn"
+        elif key == "nodeGroupId":
+            suggest = "node_group_id"
+        elif key == "nodeGroupName":
+            suggest = "node_group_name"
+        elif key == "provisionerType":
+            suggest = "provisioner_type"
+        elif key == "provisionerVersion":
+            suggest = "provisioner_version"
+        elif key == "releaseVersion":
+            suggest = "release_version"
+        elif key == "resourceGroupId":
+            suggest = "resource_group_id"
+        elif key == "scopeIds":
+            suggest = "scope_ids"
+        elif key == "stackId":
+            suggest = "stack_id"
+        elif key == "subnetIds":
+            suggest = "subnet_ids"
+        elif key == "userData":
+            suggest = "user_data"
+        elif key == "userDataMode":
+            suggest = "user_data_mode"
+        elif key == "workspaceId":
+            suggest = "workspace_id"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in DuploDetails. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        DuploDetails.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        DuploDetails.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 allocation_tag: Optional[_builtins.str] = None,
+                 ami_type: Optional[_builtins.str] = None,
+                 asg_name: Optional[_builtins.str] = None,
+                 description: Optional[_builtins.str] = None,
+                 environment_id: Optional[_builtins.str] = None,
+                 failure_retries: Optional[_builtins.int] = None,
+                 image_id: Optional[_builtins.str] = None,
+                 instance_visibility: Optional[_builtins.str] = None,
+                 kms_key_id: Optional[_builtins.str] = None,
+                 live_cluster_autoscaler_enabled: Optional[_builtins.bool] = None,
+                 node_group_arn: Optional[_builtins.str] = None,
+                 node_group_id: Optional[_builtins.str] = None,
+                 node_group_name: Optional[_builtins.str] = None,
+                 provisioner_type: Optional[_builtins.str] = None,
+                 provisioner_version: Optional[_builtins.str] = None,
+                 release_version: Optional[_builtins.str] = None,
+                 resource_group_id: Optional[_builtins.str] = None,
+                 scope_ids: Optional[Sequence[_builtins.str]] = None,
+                 stack_id: Optional[_builtins.str] = None,
+                 subnet_ids: Optional[Sequence[_builtins.str]] = None,
+                 user_data: Optional[_builtins.str] = None,
+                 user_data_mode: Optional[_builtins.str] = None,
+                 volumes: Optional[Sequence['outputs.DuploVolume']] = None,
+                 workspace_id: Optional[_builtins.str] = None):
+        """
+        A DuploCloud node group, as it stands.
+
+        :param _builtins.str allocation_tag: The tag by which DuploCloud's workloads ask for these nodes.
+        :param Union[_builtins.str, 'DuploAmiType'] ami_type: The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+               instance types; set it for GPUs.
+        :param _builtins.str asg_name: The name of its Auto Scaling group.
+        :param _builtins.str description: A note on the record. Changing it provisions nothing.
+        :param _builtins.str environment_id: The id of the resource group's environment.
+        :param _builtins.int failure_retries: How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+               Defaults to 0. No request is repeated.
+        :param _builtins.str image_id: The id of your own AMI. It needs `amiType` `CUSTOM`.
+        :param Union[_builtins.str, 'DuploInstanceVisibility'] instance_visibility: The kind of subnet for the nodes. Defaults to `Internal`.
+        :param _builtins.str kms_key_id: The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+        :param _builtins.bool live_cluster_autoscaler_enabled: Whether AWS shows the Auto Scaling group as tagged for the cluster autoscaler.
+        :param _builtins.str node_group_arn: The ARN of the EKS node group behind it.
+        :param _builtins.str node_group_id: The id of the group's record, without the workspace.
+        :param _builtins.str node_group_name: The name of that group, which its nodes have in the label `eks.amazonaws.com/nodegroup`.
+        :param Union[_builtins.str, 'DuploProvisionerType'] provisioner_type: What DuploCloud provisions the group with. Defaults to `Cli`.
+        :param _builtins.str provisioner_version: The version of that provisioner.
+        :param _builtins.str release_version: The release of the machine image.
+        :param _builtins.str resource_group_id: The id of the resource group, which leads to the EKS cluster.
+        :param Sequence[_builtins.str] scope_ids: The ids of the scopes through which DuploCloud reaches the AWS account.
+        :param _builtins.str stack_id: The id of the CloudFormation stack that holds it.
+        :param Sequence[_builtins.str] subnet_ids: The subnets of the nodes.
+        :param _builtins.str user_data: The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+        :param Union[_builtins.str, 'DuploUserDataMode'] user_data_mode: How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+        :param Sequence['DuploVolume'] volumes: Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+        :param _builtins.str workspace_id: The id of the workspace that the group belongs to.
+        """
+        if allocation_tag is not None:
+            pulumi.set(__self__, "allocation_tag", allocation_tag)
+        if ami_type is not None:
+            pulumi.set(__self__, "ami_type", ami_type)
+        if asg_name is not None:
+            pulumi.set(__self__, "asg_name", asg_name)
+        if description is not None:
+            pulumi.set(__self__, "description", description)
+        if environment_id is not None:
+            pulumi.set(__self__, "environment_id", environment_id)
+        if failure_retries is not None:
+            pulumi.set(__self__, "failure_retries", failure_retries)
+        if image_id is not None:
+            pulumi.set(__self__, "image_id", image_id)
+        if instance_visibility is not None:
+            pulumi.set(__self__, "instance_visibility", instance_visibility)
+        if kms_key_id is not None:
+            pulumi.set(__self__, "kms_key_id", kms_key_id)
+        if live_cluster_autoscaler_enabled is not None:
+            pulumi.set(__self__, "live_cluster_autoscaler_enabled", live_cluster_autoscaler_enabled)
+        if node_group_arn is not None:
+            pulumi.set(__self__, "node_group_arn", node_group_arn)
+        if node_group_id is not None:
+            pulumi.set(__self__, "node_group_id", node_group_id)
+        if node_group_name is not None:
+            pulumi.set(__self__, "node_group_name", node_group_name)
+        if provisioner_type is not None:
+            pulumi.set(__self__, "provisioner_type", provisioner_type)
+        if provisioner_version is not None:
+            pulumi.set(__self__, "provisioner_version", provisioner_version)
+        if release_version is not None:
+            pulumi.set(__self__, "release_version", release_version)
+        if resource_group_id is not None:
+            pulumi.set(__self__, "resource_group_id", resource_group_id)
+        if scope_ids is not None:
+            pulumi.set(__self__, "scope_ids", scope_ids)
+        if stack_id is not None:
+            pulumi.set(__self__, "stack_id", stack_id)
+        if subnet_ids is not None:
+            pulumi.set(__self__, "subnet_ids", subnet_ids)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if user_data_mode is not None:
+            pulumi.set(__self__, "user_data_mode", user_data_mode)
+        if volumes is not None:
+            pulumi.set(__self__, "volumes", volumes)
+        if workspace_id is not None:
+            pulumi.set(__self__, "workspace_id", workspace_id)
+
+    @_builtins.property
+    @pulumi.getter(name="allocationTag")
+    def allocation_tag(self) -> Optional[_builtins.str]:
+        """
+        The tag by which DuploCloud's workloads ask for these nodes.
+        """
+        return pulumi.get(self, "allocation_tag")
+
+    @_builtins.property
+    @pulumi.getter(name="amiType")
+    def ami_type(self) -> Optional[_builtins.str]:
+        """
+        The machine image. By default DuploCloud picks one for the cluster's version and the architecture of the
+        instance types; set it for GPUs.
+        """
+        return pulumi.get(self, "ami_type")
+
+    @_builtins.property
+    @pulumi.getter(name="asgName")
+    def asg_name(self) -> Optional[_builtins.str]:
+        """
+        The name of its Auto Scaling group.
+        """
+        return pulumi.get(self, "asg_name")
+
+    @_builtins.property
+    @pulumi.getter
+    def description(self) -> Optional[_builtins.str]:
+        """
+        A note on the record. Changing it provisions nothing.
+        """
+        return pulumi.get(self, "description")
+
+    @_builtins.property
+    @pulumi.getter(name="environmentId")
+    def environment_id(self) -> Optional[_builtins.str]:
+        """
+        The id of the resource group's environment.
+        """
+        return pulumi.get(self, "environment_id")
+
+    @_builtins.property
+    @pulumi.getter(name="failureRetries")
+    def failure_retries(self) -> Optional[_builtins.int]:
+        """
+        How long a wait bears with a failed or blocked status, which the agent may get over, in steps of 15 seconds.
+        Defaults to 0. No request is repeated.
+        """
+        return pulumi.get(self, "failure_retries")
+
+    @_builtins.property
+    @pulumi.getter(name="imageId")
+    def image_id(self) -> Optional[_builtins.str]:
+        """
+        The id of your own AMI. It needs `amiType` `CUSTOM`.
+        """
+        return pulumi.get(self, "image_id")
+
+    @_builtins.property
+    @pulumi.getter(name="instanceVisibility")
+    def instance_visibility(self) -> Optional[_builtins.str]:
+        """
+        The kind of subnet for the nodes. Defaults to `Internal`.
+        """
+        return pulumi.get(self, "instance_visibility")
+
+    @_builtins.property
+    @pulumi.getter(name="kmsKeyId")
+    def kms_key_id(self) -> Optional[_builtins.str]:
+        """
+        The ARN or id of the KMS key that encrypts the disks. By default DuploCloud chooses.
+        """
+        return pulumi.get(self, "kms_key_id")
+
+    @_builtins.property
+    @pulumi.getter(name="liveClusterAutoscalerEnabled")
+    def live_cluster_autoscaler_enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether AWS shows the Auto Scaling group as tagged for the cluster autoscaler.
+        """
+        return pulumi.get(self, "live_cluster_autoscaler_enabled")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroupArn")
+    def node_group_arn(self) -> Optional[_builtins.str]:
+        """
+        The ARN of the EKS node group behind it.
+        """
+        return pulumi.get(self, "node_group_arn")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroupId")
+    def node_group_id(self) -> Optional[_builtins.str]:
+        """
+        The id of the group's record, without the workspace.
+        """
+        return pulumi.get(self, "node_group_id")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroupName")
+    def node_group_name(self) -> Optional[_builtins.str]:
+        """
+        The name of that group, which its nodes have in the label `eks.amazonaws.com/nodegroup`.
+        """
+        return pulumi.get(self, "node_group_name")
+
+    @_builtins.property
+    @pulumi.getter(name="provisionerType")
+    def provisioner_type(self) -> Optional[_builtins.str]:
+        """
+        What DuploCloud provisions the group with. Defaults to `Cli`.
+        """
+        return pulumi.get(self, "provisioner_type")
+
+    @_builtins.property
+    @pulumi.getter(name="provisionerVersion")
+    def provisioner_version(self) -> Optional[_builtins.str]:
+        """
+        The version of that provisioner.
+        """
+        return pulumi.get(self, "provisioner_version")
+
+    @_builtins.property
+    @pulumi.getter(name="releaseVersion")
+    def release_version(self) -> Optional[_builtins.str]:
+        """
+        The release of the machine image.
+        """
+        return pulumi.get(self, "release_version")
+
+    @_builtins.property
+    @pulumi.getter(name="resourceGroupId")
+    def resource_group_id(self) -> Optional[_builtins.str]:
+        """
+        The id of the resource group, which leads to the EKS cluster.
+        """
+        return pulumi.get(self, "resource_group_id")
+
+    @_builtins.property
+    @pulumi.getter(name="scopeIds")
+    def scope_ids(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The ids of the scopes through which DuploCloud reaches the AWS account.
+        """
+        return pulumi.get(self, "scope_ids")
+
+    @_builtins.property
+    @pulumi.getter(name="stackId")
+    def stack_id(self) -> Optional[_builtins.str]:
+        """
+        The id of the CloudFormation stack that holds it.
+        """
+        return pulumi.get(self, "stack_id")
+
+    @_builtins.property
+    @pulumi.getter(name="subnetIds")
+    def subnet_ids(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The subnets of the nodes.
+        """
+        return pulumi.get(self, "subnet_ids")
+
+    @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> Optional[_builtins.str]:
+        """
+        The script that a node runs when it starts: plain text, not base64, of at most 1024 bytes.
+        """
+        return pulumi.get(self, "user_data")
+
+    @_builtins.property
+    @pulumi.getter(name="userDataMode")
+    def user_data_mode(self) -> Optional[_builtins.str]:
+        """
+        How `userData` relates to DuploCloud's own on a `CUSTOM` image. Defaults to `Override`.
+        """
+        return pulumi.get(self, "user_data_mode")
+
+    @_builtins.property
+    @pulumi.getter
+    def volumes(self) -> Optional[Sequence['outputs.DuploVolume']]:
+        """
+        Up to four EBS volumes for each node, beside its root disk. Their order does not matter.
+        """
+        return pulumi.get(self, "volumes")
+
+    @_builtins.property
+    @pulumi.getter(name="workspaceId")
+    def workspace_id(self) -> Optional[_builtins.str]:
+        """
+        The id of the workspace that the group belongs to.
+        """
+        return pulumi.get(self, "workspace_id")
+
+
+@pulumi.output_type
+class DuploSettings(dict):
+    """
+    How to reach DuploCloud.
+    """
+    def __init__(__self__, *,
+                 host: Optional[_builtins.str] = None,
+                 ssl_no_verify: Optional[_builtins.bool] = None,
+                 token: Optional[_builtins.str] = None):
+        """
+        How to reach DuploCloud.
+
+        :param _builtins.str host: The URL of the DuploCloud portal. Defaults to `DUPLO_HOST`.
+        :param _builtins.bool ssl_no_verify: Accepts any TLS certificate from the portal, so whoever is in between can read the token. Defaults to false;
+               no variable sets it. To trust a private authority, use `SSL_CERT_FILE` instead.
+        :param _builtins.str token: An API token. Defaults to `DUPLO_TOKEN`. Settings are kept in state, so prefer the variable.
+        """
+        if host is not None:
+            pulumi.set(__self__, "host", host)
+        if ssl_no_verify is not None:
+            pulumi.set(__self__, "ssl_no_verify", ssl_no_verify)
+        if token is not None:
+            pulumi.set(__self__, "token", token)
+
+    @_builtins.property
+    @pulumi.getter
+    def host(self) -> Optional[_builtins.str]:
+        """
+        The URL of the DuploCloud portal. Defaults to `DUPLO_HOST`.
+        """
+        return pulumi.get(self, "host")
+
+    @_builtins.property
+    @pulumi.getter(name="sslNoVerify")
+    def ssl_no_verify(self) -> Optional[_builtins.bool]:
+        """
+        Accepts any TLS certificate from the portal, so whoever is in between can read the token. Defaults to false;
+        no variable sets it. To trust a private authority, use `SSL_CERT_FILE` instead.
+        """
+        return pulumi.get(self, "ssl_no_verify")
+
+    @_builtins.property
+    @pulumi.getter
+    def token(self) -> Optional[_builtins.str]:
+        """
+        An API token. Defaults to `DUPLO_TOKEN`. Settings are kept in state, so prefer the variable.
+        """
+        return pulumi.get(self, "token")
+
+
+@pulumi.output_type
+class DuploVolume(dict):
+    """
+    An extra EBS volume on each node.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "deviceName":
+            suggest = "device_name"
+        elif key == "deleteOnTermination":
+            suggest = "delete_on_termination"
+        elif key == "snapshotId":
+            suggest = "snapshot_id"
+        elif key == "volumeSize":
+            suggest = "volume_size"
+        elif key == "volumeType":
+            suggest = "volume_type"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in DuploVolume. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        DuploVolume.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        DuploVolume.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 device_name: _builtins.str,
+                 delete_on_termination: Optional[_builtins.bool] = None,
+                 encrypted: Optional[_builtins.bool] = None,
+                 iops: Optional[_builtins.int] = None,
+                 snapshot_id: Optional[_builtins.str] = None,
+                 throughput: Optional[_builtins.int] = None,
+                 volume_size: Optional[_builtins.int] = None,
+                 volume_type: Optional[_builtins.str] = None):
+        """
+        An extra EBS volume on each node.
+
+        :param _builtins.str device_name: The device that it appears as, such as `/dev/sdf`.
+        :param _builtins.bool delete_on_termination: Whether it is deleted with its node.
+        :param _builtins.bool encrypted: Whether it is encrypted.
+        :param _builtins.int iops: The I/O operations a second to provision.
+        :param _builtins.str snapshot_id: The snapshot that it starts from.
+        :param _builtins.int throughput: The throughput to provision, in MiB/s.
+        :param _builtins.int volume_size: Its size in GiB. Defaults to the snapshot's.
+        :param _builtins.str volume_type: Its EBS type. Defaults to `gp3`.
+        """
+        pulumi.set(__self__, "device_name", device_name)
+        if delete_on_termination is not None:
+            pulumi.set(__self__, "delete_on_termination", delete_on_termination)
+        if encrypted is not None:
+            pulumi.set(__self__, "encrypted", encrypted)
+        if iops is not None:
+            pulumi.set(__self__, "iops", iops)
+        if snapshot_id is not None:
+            pulumi.set(__self__, "snapshot_id", snapshot_id)
+        if throughput is not None:
+            pulumi.set(__self__, "throughput", throughput)
+        if volume_size is not None:
+            pulumi.set(__self__, "volume_size", volume_size)
+        if volume_type is not None:
+            pulumi.set(__self__, "volume_type", volume_type)
+
+    @_builtins.property
+    @pulumi.getter(name="deviceName")
+    def device_name(self) -> _builtins.str:
+        """
+        The device that it appears as, such as `/dev/sdf`.
+        """
+        return pulumi.get(self, "device_name")
+
+    @_builtins.property
+    @pulumi.getter(name="deleteOnTermination")
+    def delete_on_termination(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is deleted with its node.
+        """
+        return pulumi.get(self, "delete_on_termination")
+
+    @_builtins.property
+    @pulumi.getter
+    def encrypted(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is encrypted.
+        """
+        return pulumi.get(self, "encrypted")
+
+    @_builtins.property
+    @pulumi.getter
+    def iops(self) -> Optional[_builtins.int]:
+        """
+        The I/O operations a second to provision.
+        """
+        return pulumi.get(self, "iops")
+
+    @_builtins.property
+    @pulumi.getter(name="snapshotId")
+    def snapshot_id(self) -> Optional[_builtins.str]:
+        """
+        The snapshot that it starts from.
+        """
+        return pulumi.get(self, "snapshot_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def throughput(self) -> Optional[_builtins.int]:
+        """
+        The throughput to provision, in MiB/s.
+        """
+        return pulumi.get(self, "throughput")
+
+    @_builtins.property
+    @pulumi.getter(name="volumeSize")
+    def volume_size(self) -> Optional[_builtins.int]:
+        """
+        Its size in GiB. Defaults to the snapshot's.
+        """
+        return pulumi.get(self, "volume_size")
+
+    @_builtins.property
+    @pulumi.getter(name="volumeType")
+    def volume_type(self) -> Optional[_builtins.str]:
+        """
+        Its EBS type. Defaults to `gp3`.
+        """
+        return pulumi.get(self, "volume_type")
 
 
 @pulumi.output_type
@@ -560,6 +1251,5979 @@ class EksSubnetSelection(dict):
         The kind of subnet. Defaults to `PRIVATE`, unless `groupName` is given.
         """
         return pulumi.get(self, "type")
+
+
+@pulumi.output_type
+class GkeAccelerator(dict):
+    """
+    GPUs of one kind.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "acceleratorCount":
+            suggest = "accelerator_count"
+        elif key == "acceleratorType":
+            suggest = "accelerator_type"
+        elif key == "gpuDriverInstallationConfig":
+            suggest = "gpu_driver_installation_config"
+        elif key == "gpuPartitionSize":
+            suggest = "gpu_partition_size"
+        elif key == "gpuSharingConfig":
+            suggest = "gpu_sharing_config"
+        elif key == "maxTimeSharedClientsPerGpu":
+            suggest = "max_time_shared_clients_per_gpu"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeAccelerator. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeAccelerator.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeAccelerator.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 accelerator_count: Optional[_builtins.int] = None,
+                 accelerator_type: Optional[_builtins.str] = None,
+                 gpu_driver_installation_config: Optional['outputs.GkeGpuDriverInstallationConfig'] = None,
+                 gpu_partition_size: Optional[_builtins.str] = None,
+                 gpu_sharing_config: Optional['outputs.GkeGpuSharingConfig'] = None,
+                 max_time_shared_clients_per_gpu: Optional[_builtins.int] = None):
+        """
+        GPUs of one kind.
+
+        :param _builtins.int accelerator_count: How many each node has. Required.
+        :param _builtins.str accelerator_type: The kind, such as `nvidia-l4`. Required.
+        :param 'GkeGpuDriverInstallationConfig' gpu_driver_installation_config: Which driver GKE installs.
+        :param _builtins.str gpu_partition_size: Cuts each GPU into partitions of this size, such as `1g.5gb`.
+        :param 'GkeGpuSharingConfig' gpu_sharing_config: Lets several containers use one GPU.
+        :param _builtins.int max_time_shared_clients_per_gpu: The older form of `gpuSharingConfig`.
+        """
+        if accelerator_count is not None:
+            pulumi.set(__self__, "accelerator_count", accelerator_count)
+        if accelerator_type is not None:
+            pulumi.set(__self__, "accelerator_type", accelerator_type)
+        if gpu_driver_installation_config is not None:
+            pulumi.set(__self__, "gpu_driver_installation_config", gpu_driver_installation_config)
+        if gpu_partition_size is not None:
+            pulumi.set(__self__, "gpu_partition_size", gpu_partition_size)
+        if gpu_sharing_config is not None:
+            pulumi.set(__self__, "gpu_sharing_config", gpu_sharing_config)
+        if max_time_shared_clients_per_gpu is not None:
+            pulumi.set(__self__, "max_time_shared_clients_per_gpu", max_time_shared_clients_per_gpu)
+
+    @_builtins.property
+    @pulumi.getter(name="acceleratorCount")
+    def accelerator_count(self) -> Optional[_builtins.int]:
+        """
+        How many each node has. Required.
+        """
+        return pulumi.get(self, "accelerator_count")
+
+    @_builtins.property
+    @pulumi.getter(name="acceleratorType")
+    def accelerator_type(self) -> Optional[_builtins.str]:
+        """
+        The kind, such as `nvidia-l4`. Required.
+        """
+        return pulumi.get(self, "accelerator_type")
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDriverInstallationConfig")
+    def gpu_driver_installation_config(self) -> Optional['outputs.GkeGpuDriverInstallationConfig']:
+        """
+        Which driver GKE installs.
+        """
+        return pulumi.get(self, "gpu_driver_installation_config")
+
+    @_builtins.property
+    @pulumi.getter(name="gpuPartitionSize")
+    def gpu_partition_size(self) -> Optional[_builtins.str]:
+        """
+        Cuts each GPU into partitions of this size, such as `1g.5gb`.
+        """
+        return pulumi.get(self, "gpu_partition_size")
+
+    @_builtins.property
+    @pulumi.getter(name="gpuSharingConfig")
+    def gpu_sharing_config(self) -> Optional['outputs.GkeGpuSharingConfig']:
+        """
+        Lets several containers use one GPU.
+        """
+        return pulumi.get(self, "gpu_sharing_config")
+
+    @_builtins.property
+    @pulumi.getter(name="maxTimeSharedClientsPerGpu")
+    def max_time_shared_clients_per_gpu(self) -> Optional[_builtins.int]:
+        """
+        The older form of `gpuSharingConfig`.
+        """
+        return pulumi.get(self, "max_time_shared_clients_per_gpu")
+
+
+@pulumi.output_type
+class GkeAccurateTimeConfig(dict):
+    """
+    A more exact clock.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "enablePtpKvmTimeSync":
+            suggest = "enable_ptp_kvm_time_sync"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeAccurateTimeConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeAccurateTimeConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeAccurateTimeConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 enable_ptp_kvm_time_sync: Optional[_builtins.bool] = None):
+        """
+        A more exact clock.
+
+        :param _builtins.bool enable_ptp_kvm_time_sync: Whether the clock follows the host's, through PTP.
+        """
+        if enable_ptp_kvm_time_sync is not None:
+            pulumi.set(__self__, "enable_ptp_kvm_time_sync", enable_ptp_kvm_time_sync)
+
+    @_builtins.property
+    @pulumi.getter(name="enablePtpKvmTimeSync")
+    def enable_ptp_kvm_time_sync(self) -> Optional[_builtins.bool]:
+        """
+        Whether the clock follows the host's, through PTP.
+        """
+        return pulumi.get(self, "enable_ptp_kvm_time_sync")
+
+
+@pulumi.output_type
+class GkeAdditionalNodeNetwork(dict):
+    """
+    A further network interface.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "stackType":
+            suggest = "stack_type"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeAdditionalNodeNetwork. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeAdditionalNodeNetwork.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeAdditionalNodeNetwork.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 network: Optional[_builtins.str] = None,
+                 stack_type: Optional[_builtins.str] = None,
+                 subnetwork: Optional[_builtins.str] = None):
+        """
+        A further network interface.
+
+        :param _builtins.str network: Its VPC.
+        :param Union[_builtins.str, 'GkeStackType'] stack_type: Its IP versions.
+        :param _builtins.str subnetwork: Its subnet.
+        """
+        if network is not None:
+            pulumi.set(__self__, "network", network)
+        if stack_type is not None:
+            pulumi.set(__self__, "stack_type", stack_type)
+        if subnetwork is not None:
+            pulumi.set(__self__, "subnetwork", subnetwork)
+
+    @_builtins.property
+    @pulumi.getter
+    def network(self) -> Optional[_builtins.str]:
+        """
+        Its VPC.
+        """
+        return pulumi.get(self, "network")
+
+    @_builtins.property
+    @pulumi.getter(name="stackType")
+    def stack_type(self) -> Optional[_builtins.str]:
+        """
+        Its IP versions.
+        """
+        return pulumi.get(self, "stack_type")
+
+    @_builtins.property
+    @pulumi.getter
+    def subnetwork(self) -> Optional[_builtins.str]:
+        """
+        Its subnet.
+        """
+        return pulumi.get(self, "subnetwork")
+
+
+@pulumi.output_type
+class GkeAdditionalPodNetwork(dict):
+    """
+    A further network for pods: a subnet's secondary range, or a network attachment.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "maxPodsPerNode":
+            suggest = "max_pods_per_node"
+        elif key == "networkAttachment":
+            suggest = "network_attachment"
+        elif key == "secondaryPodRange":
+            suggest = "secondary_pod_range"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeAdditionalPodNetwork. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeAdditionalPodNetwork.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeAdditionalPodNetwork.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 max_pods_per_node: Optional['outputs.GkeMaxPodsConstraint'] = None,
+                 network_attachment: Optional[_builtins.str] = None,
+                 secondary_pod_range: Optional[_builtins.str] = None,
+                 subnetwork: Optional[_builtins.str] = None):
+        """
+        A further network for pods: a subnet's secondary range, or a network attachment.
+
+        :param 'GkeMaxPodsConstraint' max_pods_per_node: How many pods of a node may use it.
+        :param _builtins.str network_attachment: The network attachment.
+        :param _builtins.str secondary_pod_range: The name of the secondary range.
+        :param _builtins.str subnetwork: The subnet.
+        """
+        if max_pods_per_node is not None:
+            pulumi.set(__self__, "max_pods_per_node", max_pods_per_node)
+        if network_attachment is not None:
+            pulumi.set(__self__, "network_attachment", network_attachment)
+        if secondary_pod_range is not None:
+            pulumi.set(__self__, "secondary_pod_range", secondary_pod_range)
+        if subnetwork is not None:
+            pulumi.set(__self__, "subnetwork", subnetwork)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPodsPerNode")
+    def max_pods_per_node(self) -> Optional['outputs.GkeMaxPodsConstraint']:
+        """
+        How many pods of a node may use it.
+        """
+        return pulumi.get(self, "max_pods_per_node")
+
+    @_builtins.property
+    @pulumi.getter(name="networkAttachment")
+    def network_attachment(self) -> Optional[_builtins.str]:
+        """
+        The network attachment.
+        """
+        return pulumi.get(self, "network_attachment")
+
+    @_builtins.property
+    @pulumi.getter(name="secondaryPodRange")
+    def secondary_pod_range(self) -> Optional[_builtins.str]:
+        """
+        The name of the secondary range.
+        """
+        return pulumi.get(self, "secondary_pod_range")
+
+    @_builtins.property
+    @pulumi.getter
+    def subnetwork(self) -> Optional[_builtins.str]:
+        """
+        The subnet.
+        """
+        return pulumi.get(self, "subnetwork")
+
+
+@pulumi.output_type
+class GkeAdvancedMachineFeatures(dict):
+    """
+    Features of the CPU.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "enableNestedVirtualization":
+            suggest = "enable_nested_virtualization"
+        elif key == "performanceMonitoringUnit":
+            suggest = "performance_monitoring_unit"
+        elif key == "threadsPerCore":
+            suggest = "threads_per_core"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeAdvancedMachineFeatures. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeAdvancedMachineFeatures.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeAdvancedMachineFeatures.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 enable_nested_virtualization: Optional[_builtins.bool] = None,
+                 performance_monitoring_unit: Optional[_builtins.str] = None,
+                 threads_per_core: Optional[_builtins.int] = None):
+        """
+        Features of the CPU.
+
+        :param _builtins.bool enable_nested_virtualization: Whether the nodes can run virtual machines.
+        :param Union[_builtins.str, 'GkePerformanceMonitoringUnit'] performance_monitoring_unit: Which performance counters the nodes see.
+        :param _builtins.int threads_per_core: 1 turns simultaneous multithreading off.
+        """
+        if enable_nested_virtualization is not None:
+            pulumi.set(__self__, "enable_nested_virtualization", enable_nested_virtualization)
+        if performance_monitoring_unit is not None:
+            pulumi.set(__self__, "performance_monitoring_unit", performance_monitoring_unit)
+        if threads_per_core is not None:
+            pulumi.set(__self__, "threads_per_core", threads_per_core)
+
+    @_builtins.property
+    @pulumi.getter(name="enableNestedVirtualization")
+    def enable_nested_virtualization(self) -> Optional[_builtins.bool]:
+        """
+        Whether the nodes can run virtual machines.
+        """
+        return pulumi.get(self, "enable_nested_virtualization")
+
+    @_builtins.property
+    @pulumi.getter(name="performanceMonitoringUnit")
+    def performance_monitoring_unit(self) -> Optional[_builtins.str]:
+        """
+        Which performance counters the nodes see.
+        """
+        return pulumi.get(self, "performance_monitoring_unit")
+
+    @_builtins.property
+    @pulumi.getter(name="threadsPerCore")
+    def threads_per_core(self) -> Optional[_builtins.int]:
+        """
+        1 turns simultaneous multithreading off.
+        """
+        return pulumi.get(self, "threads_per_core")
+
+
+@pulumi.output_type
+class GkeAuthorityCertificate(dict):
+    """
+    An authority's certificate in Secret Manager.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "secretUri":
+            suggest = "secret_uri"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeAuthorityCertificate. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeAuthorityCertificate.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeAuthorityCertificate.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 secret_uri: Optional[_builtins.str] = None):
+        """
+        An authority's certificate in Secret Manager.
+
+        :param _builtins.str secret_uri: The path of the secret version.
+        """
+        if secret_uri is not None:
+            pulumi.set(__self__, "secret_uri", secret_uri)
+
+    @_builtins.property
+    @pulumi.getter(name="secretUri")
+    def secret_uri(self) -> Optional[_builtins.str]:
+        """
+        The path of the secret version.
+        """
+        return pulumi.get(self, "secret_uri")
+
+
+@pulumi.output_type
+class GkeAutoscaledRolloutPolicy(dict):
+    """
+    Lets the autoscaler grow the new nodes as pods move.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "waitForDrainDuration":
+            suggest = "wait_for_drain_duration"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeAutoscaledRolloutPolicy. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeAutoscaledRolloutPolicy.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeAutoscaledRolloutPolicy.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 wait_for_drain_duration: Optional[_builtins.str] = None):
+        """
+        Lets the autoscaler grow the new nodes as pods move.
+
+        :param _builtins.str wait_for_drain_duration: How long the old nodes stay cordoned before they are drained, such as `259200s`. Required.
+        """
+        if wait_for_drain_duration is not None:
+            pulumi.set(__self__, "wait_for_drain_duration", wait_for_drain_duration)
+
+    @_builtins.property
+    @pulumi.getter(name="waitForDrainDuration")
+    def wait_for_drain_duration(self) -> Optional[_builtins.str]:
+        """
+        How long the old nodes stay cordoned before they are drained, such as `259200s`. Required.
+        """
+        return pulumi.get(self, "wait_for_drain_duration")
+
+
+@pulumi.output_type
+class GkeBestEffortProvisioning(dict):
+    """
+    Lets a create succeed with fewer nodes than were asked for.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "minProvisionNodes":
+            suggest = "min_provision_nodes"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeBestEffortProvisioning. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeBestEffortProvisioning.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeBestEffortProvisioning.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 enabled: Optional[_builtins.bool] = None,
+                 min_provision_nodes: Optional[_builtins.int] = None):
+        """
+        Lets a create succeed with fewer nodes than were asked for.
+
+        :param _builtins.bool enabled: Whether it is on.
+        :param _builtins.int min_provision_nodes: The fewest nodes that count as success.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if min_provision_nodes is not None:
+            pulumi.set(__self__, "min_provision_nodes", min_provision_nodes)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+    @_builtins.property
+    @pulumi.getter(name="minProvisionNodes")
+    def min_provision_nodes(self) -> Optional[_builtins.int]:
+        """
+        The fewest nodes that count as success.
+        """
+        return pulumi.get(self, "min_provision_nodes")
+
+
+@pulumi.output_type
+class GkeBlueGreenSettings(dict):
+    """
+    The pace of a blue-green roll. Give at most one of the two policies.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "autoscaledRolloutPolicy":
+            suggest = "autoscaled_rollout_policy"
+        elif key == "nodePoolSoakDuration":
+            suggest = "node_pool_soak_duration"
+        elif key == "standardRolloutPolicy":
+            suggest = "standard_rollout_policy"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeBlueGreenSettings. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeBlueGreenSettings.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeBlueGreenSettings.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 autoscaled_rollout_policy: Optional['outputs.GkeAutoscaledRolloutPolicy'] = None,
+                 node_pool_soak_duration: Optional[_builtins.str] = None,
+                 standard_rollout_policy: Optional['outputs.GkeStandardRolloutPolicy'] = None):
+        """
+        The pace of a blue-green roll. Give at most one of the two policies.
+
+        :param 'GkeAutoscaledRolloutPolicy' autoscaled_rollout_policy: Lets the autoscaler grow the new nodes as pods move.
+        :param _builtins.str node_pool_soak_duration: How long the drained nodes are kept for a rollback, such as `3600s`.
+        :param 'GkeStandardRolloutPolicy' standard_rollout_policy: Drains the old nodes in batches.
+        """
+        if autoscaled_rollout_policy is not None:
+            pulumi.set(__self__, "autoscaled_rollout_policy", autoscaled_rollout_policy)
+        if node_pool_soak_duration is not None:
+            pulumi.set(__self__, "node_pool_soak_duration", node_pool_soak_duration)
+        if standard_rollout_policy is not None:
+            pulumi.set(__self__, "standard_rollout_policy", standard_rollout_policy)
+
+    @_builtins.property
+    @pulumi.getter(name="autoscaledRolloutPolicy")
+    def autoscaled_rollout_policy(self) -> Optional['outputs.GkeAutoscaledRolloutPolicy']:
+        """
+        Lets the autoscaler grow the new nodes as pods move.
+        """
+        return pulumi.get(self, "autoscaled_rollout_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="nodePoolSoakDuration")
+    def node_pool_soak_duration(self) -> Optional[_builtins.str]:
+        """
+        How long the drained nodes are kept for a rollback, such as `3600s`.
+        """
+        return pulumi.get(self, "node_pool_soak_duration")
+
+    @_builtins.property
+    @pulumi.getter(name="standardRolloutPolicy")
+    def standard_rollout_policy(self) -> Optional['outputs.GkeStandardRolloutPolicy']:
+        """
+        Drains the old nodes in batches.
+        """
+        return pulumi.get(self, "standard_rollout_policy")
+
+
+@pulumi.output_type
+class GkeBootDisk(dict):
+    """
+    The speed of a Hyperdisk boot disk.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "provisionedIops":
+            suggest = "provisioned_iops"
+        elif key == "provisionedThroughput":
+            suggest = "provisioned_throughput"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeBootDisk. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeBootDisk.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeBootDisk.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 provisioned_iops: Optional[_builtins.int] = None,
+                 provisioned_throughput: Optional[_builtins.int] = None):
+        """
+        The speed of a Hyperdisk boot disk.
+
+        :param _builtins.int provisioned_iops: Operations a second.
+        :param _builtins.int provisioned_throughput: MiB a second.
+        """
+        if provisioned_iops is not None:
+            pulumi.set(__self__, "provisioned_iops", provisioned_iops)
+        if provisioned_throughput is not None:
+            pulumi.set(__self__, "provisioned_throughput", provisioned_throughput)
+
+    @_builtins.property
+    @pulumi.getter(name="provisionedIops")
+    def provisioned_iops(self) -> Optional[_builtins.int]:
+        """
+        Operations a second.
+        """
+        return pulumi.get(self, "provisioned_iops")
+
+    @_builtins.property
+    @pulumi.getter(name="provisionedThroughput")
+    def provisioned_throughput(self) -> Optional[_builtins.int]:
+        """
+        MiB a second.
+        """
+        return pulumi.get(self, "provisioned_throughput")
+
+
+@pulumi.output_type
+class GkeConfidentialNodes(dict):
+    """
+    Encryption of memory.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "confidentialInstanceType":
+            suggest = "confidential_instance_type"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeConfidentialNodes. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeConfidentialNodes.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeConfidentialNodes.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 confidential_instance_type: Optional[_builtins.str] = None,
+                 enabled: Optional[_builtins.bool] = None):
+        """
+        Encryption of memory.
+
+        :param Union[_builtins.str, 'GkeConfidentialInstanceType'] confidential_instance_type: Its technology.
+        :param _builtins.bool enabled: Whether it is on.
+        """
+        if confidential_instance_type is not None:
+            pulumi.set(__self__, "confidential_instance_type", confidential_instance_type)
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="confidentialInstanceType")
+    def confidential_instance_type(self) -> Optional[_builtins.str]:
+        """
+        Its technology.
+        """
+        return pulumi.get(self, "confidential_instance_type")
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+
+@pulumi.output_type
+class GkeContainerdConfig(dict):
+    """
+    Settings of containerd.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "privateRegistryAccessConfig":
+            suggest = "private_registry_access_config"
+        elif key == "registryHosts":
+            suggest = "registry_hosts"
+        elif key == "writableCgroups":
+            suggest = "writable_cgroups"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeContainerdConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeContainerdConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeContainerdConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 private_registry_access_config: Optional['outputs.GkePrivateRegistryAccessConfig'] = None,
+                 registry_hosts: Optional[Sequence['outputs.GkeRegistry']] = None,
+                 writable_cgroups: Optional['outputs.GkeSwitch'] = None):
+        """
+        Settings of containerd.
+
+        :param 'GkePrivateRegistryAccessConfig' private_registry_access_config: Trust in the certificate authorities of private registries.
+        :param Sequence['GkeRegistry'] registry_hosts: Mirrors and connection settings, for each registry.
+        :param 'GkeSwitch' writable_cgroups: Whether containers may write to their own cgroups.
+        """
+        if private_registry_access_config is not None:
+            pulumi.set(__self__, "private_registry_access_config", private_registry_access_config)
+        if registry_hosts is not None:
+            pulumi.set(__self__, "registry_hosts", registry_hosts)
+        if writable_cgroups is not None:
+            pulumi.set(__self__, "writable_cgroups", writable_cgroups)
+
+    @_builtins.property
+    @pulumi.getter(name="privateRegistryAccessConfig")
+    def private_registry_access_config(self) -> Optional['outputs.GkePrivateRegistryAccessConfig']:
+        """
+        Trust in the certificate authorities of private registries.
+        """
+        return pulumi.get(self, "private_registry_access_config")
+
+    @_builtins.property
+    @pulumi.getter(name="registryHosts")
+    def registry_hosts(self) -> Optional[Sequence['outputs.GkeRegistry']]:
+        """
+        Mirrors and connection settings, for each registry.
+        """
+        return pulumi.get(self, "registry_hosts")
+
+    @_builtins.property
+    @pulumi.getter(name="writableCgroups")
+    def writable_cgroups(self) -> Optional['outputs.GkeSwitch']:
+        """
+        Whether containers may write to their own cgroups.
+        """
+        return pulumi.get(self, "writable_cgroups")
+
+
+@pulumi.output_type
+class GkeCrashLoopBackOff(dict):
+    """
+    The pauses between restarts of a failing container.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "maxContainerRestartPeriod":
+            suggest = "max_container_restart_period"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeCrashLoopBackOff. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeCrashLoopBackOff.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeCrashLoopBackOff.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 max_container_restart_period: Optional[_builtins.str] = None):
+        """
+        The pauses between restarts of a failing container.
+
+        :param _builtins.str max_container_restart_period: The longest pause, such as `60s`.
+        """
+        if max_container_restart_period is not None:
+            pulumi.set(__self__, "max_container_restart_period", max_container_restart_period)
+
+    @_builtins.property
+    @pulumi.getter(name="maxContainerRestartPeriod")
+    def max_container_restart_period(self) -> Optional[_builtins.str]:
+        """
+        The longest pause, such as `60s`.
+        """
+        return pulumi.get(self, "max_container_restart_period")
+
+
+@pulumi.output_type
+class GkeCustomNodeInit(dict):
+    """
+    What a node runs when it starts.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "initScript":
+            suggest = "init_script"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeCustomNodeInit. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeCustomNodeInit.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeCustomNodeInit.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 init_script: Optional['outputs.GkeInitScript'] = None):
+        """
+        What a node runs when it starts.
+
+        :param 'GkeInitScript' init_script: A script, from Cloud Storage or from Secret Manager.
+        """
+        if init_script is not None:
+            pulumi.set(__self__, "init_script", init_script)
+
+    @_builtins.property
+    @pulumi.getter(name="initScript")
+    def init_script(self) -> Optional['outputs.GkeInitScript']:
+        """
+        A script, from Cloud Storage or from Secret Manager.
+        """
+        return pulumi.get(self, "init_script")
+
+
+@pulumi.output_type
+class GkeDetails(dict):
+    """
+    A Google GKE node pool, as it stands.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "autoUpgrade":
+            suggest = "auto_upgrade"
+        elif key == "bestEffortProvisioning":
+            suggest = "best_effort_provisioning"
+        elif key == "blueGreenSettings":
+            suggest = "blue_green_settings"
+        elif key == "effectiveTaints":
+            suggest = "effective_taints"
+        elif key == "instanceGroupUrls":
+            suggest = "instance_group_urls"
+        elif key == "locationPolicy":
+            suggest = "location_policy"
+        elif key == "maintenancePolicy":
+            suggest = "maintenance_policy"
+        elif key == "managedInstanceGroupUrls":
+            suggest = "managed_instance_group_urls"
+        elif key == "maxPodsPerNode":
+            suggest = "max_pods_per_node"
+        elif key == "networkConfig":
+            suggest = "network_config"
+        elif key == "nodeConfig":
+            suggest = "node_config"
+        elif key == "nodeDrainConfig":
+            suggest = "node_drain_config"
+        elif key == "nodeLocations":
+            suggest = "node_locations"
+        elif key == "placementPolicy":
+            suggest = "placement_policy"
+        elif key == "queuedProvisioning":
+            suggest = "queued_provisioning"
+        elif key == "sizesPerZone":
+            suggest = "sizes_per_zone"
+        elif key == "upgradeStrategy":
+            suggest = "upgrade_strategy"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeDetails. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeDetails.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeDetails.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 auto_upgrade: Optional[_builtins.bool] = None,
+                 best_effort_provisioning: Optional['outputs.GkeBestEffortProvisioning'] = None,
+                 blue_green_settings: Optional['outputs.GkeBlueGreenSettings'] = None,
+                 cluster: Optional[_builtins.str] = None,
+                 effective_taints: Optional[Sequence['outputs.Taint']] = None,
+                 instance_group_urls: Optional[Sequence[_builtins.str]] = None,
+                 location: Optional[_builtins.str] = None,
+                 location_policy: Optional[_builtins.str] = None,
+                 maintenance_policy: Optional['outputs.GkeMaintenancePolicy'] = None,
+                 managed_instance_group_urls: Optional[Sequence[_builtins.str]] = None,
+                 max_pods_per_node: Optional[_builtins.int] = None,
+                 network_config: Optional['outputs.GkeNetworkConfig'] = None,
+                 node_config: Optional['outputs.GkeNodeConfig'] = None,
+                 node_drain_config: Optional['outputs.GkeNodeDrainConfig'] = None,
+                 node_locations: Optional[Sequence[_builtins.str]] = None,
+                 operation: Optional[_builtins.str] = None,
+                 placement_policy: Optional['outputs.GkePlacementPolicy'] = None,
+                 project: Optional[_builtins.str] = None,
+                 queued_provisioning: Optional['outputs.GkeSwitch'] = None,
+                 sizes_per_zone: Optional[_builtins.bool] = None,
+                 upgrade_strategy: Optional[_builtins.str] = None):
+        """
+        A Google GKE node pool, as it stands.
+
+        :param _builtins.bool auto_upgrade: Whether GKE keeps the nodes at the version of the control plane.
+        :param 'GkeBestEffortProvisioning' best_effort_provisioning: Lets a create succeed with fewer nodes when a zone has run out of machines.
+        :param 'GkeBlueGreenSettings' blue_green_settings: The pace of a blue-green roll.
+        :param _builtins.str cluster: The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+               the location.
+        :param Sequence['Taint'] effective_taints: All the taints of the nodes, with those that GKE adds.
+        :param Sequence[_builtins.str] instance_group_urls: The URLs of the pool's instance group managers, one for each zone.
+        :param _builtins.str location: The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+        :param Union[_builtins.str, 'GkeLocationPolicy'] location_policy: How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+        :param 'GkeMaintenancePolicy' maintenance_policy: When GKE leaves the pool alone.
+        :param Sequence[_builtins.str] managed_instance_group_urls: The URLs of the instance groups that those manage, as a load balancer's backend takes them.
+        :param _builtins.int max_pods_per_node: The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+        :param 'GkeNetworkConfig' network_config: Where the pool's network differs from its cluster's.
+        :param 'GkeNodeConfig' node_config: The API's NodeConfig, without what the portable inputs cover.
+        :param 'GkeNodeDrainConfig' node_drain_config: How GKE itself drains the nodes.
+        :param Sequence[_builtins.str] node_locations: The zones of the nodes. A new pool defaults to its cluster's.
+        :param _builtins.str operation: The id of the operation that was in progress on the pool when it was last read, if any.
+        :param 'GkePlacementPolicy' placement_policy: How close together the machines are placed.
+        :param _builtins.str project: The cluster's project. Defaults to the id's, or else to the provider's.
+        :param 'GkeSwitch' queued_provisioning: Whether nodes come only through queued ProvisioningRequests.
+        :param _builtins.bool sizes_per_zone: Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+               those of all zones.
+        :param Union[_builtins.str, 'GkeUpgradeStrategy'] upgrade_strategy: How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+        """
+        if auto_upgrade is not None:
+            pulumi.set(__self__, "auto_upgrade", auto_upgrade)
+        if best_effort_provisioning is not None:
+            pulumi.set(__self__, "best_effort_provisioning", best_effort_provisioning)
+        if blue_green_settings is not None:
+            pulumi.set(__self__, "blue_green_settings", blue_green_settings)
+        if cluster is not None:
+            pulumi.set(__self__, "cluster", cluster)
+        if effective_taints is not None:
+            pulumi.set(__self__, "effective_taints", effective_taints)
+        if instance_group_urls is not None:
+            pulumi.set(__self__, "instance_group_urls", instance_group_urls)
+        if location is not None:
+            pulumi.set(__self__, "location", location)
+        if location_policy is not None:
+            pulumi.set(__self__, "location_policy", location_policy)
+        if maintenance_policy is not None:
+            pulumi.set(__self__, "maintenance_policy", maintenance_policy)
+        if managed_instance_group_urls is not None:
+            pulumi.set(__self__, "managed_instance_group_urls", managed_instance_group_urls)
+        if max_pods_per_node is not None:
+            pulumi.set(__self__, "max_pods_per_node", max_pods_per_node)
+        if network_config is not None:
+            pulumi.set(__self__, "network_config", network_config)
+        if node_config is not None:
+            pulumi.set(__self__, "node_config", node_config)
+        if node_drain_config is not None:
+            pulumi.set(__self__, "node_drain_config", node_drain_config)
+        if node_locations is not None:
+            pulumi.set(__self__, "node_locations", node_locations)
+        if operation is not None:
+            pulumi.set(__self__, "operation", operation)
+        if placement_policy is not None:
+            pulumi.set(__self__, "placement_policy", placement_policy)
+        if project is not None:
+            pulumi.set(__self__, "project", project)
+        if queued_provisioning is not None:
+            pulumi.set(__self__, "queued_provisioning", queued_provisioning)
+        if sizes_per_zone is not None:
+            pulumi.set(__self__, "sizes_per_zone", sizes_per_zone)
+        if upgrade_strategy is not None:
+            pulumi.set(__self__, "upgrade_strategy", upgrade_strategy)
+
+    @_builtins.property
+    @pulumi.getter(name="autoUpgrade")
+    def auto_upgrade(self) -> Optional[_builtins.bool]:
+        """
+        Whether GKE keeps the nodes at the version of the control plane.
+        """
+        return pulumi.get(self, "auto_upgrade")
+
+    @_builtins.property
+    @pulumi.getter(name="bestEffortProvisioning")
+    def best_effort_provisioning(self) -> Optional['outputs.GkeBestEffortProvisioning']:
+        """
+        Lets a create succeed with fewer nodes when a zone has run out of machines.
+        """
+        return pulumi.get(self, "best_effort_provisioning")
+
+    @_builtins.property
+    @pulumi.getter(name="blueGreenSettings")
+    def blue_green_settings(self) -> Optional['outputs.GkeBlueGreenSettings']:
+        """
+        The pace of a blue-green roll.
+        """
+        return pulumi.get(self, "blue_green_settings")
+
+    @_builtins.property
+    @pulumi.getter
+    def cluster(self) -> Optional[_builtins.str]:
+        """
+        The cluster's id, `projects/P/locations/L/clusters/C`, or its name. The id is safer: it fixes the project and
+        the location.
+        """
+        return pulumi.get(self, "cluster")
+
+    @_builtins.property
+    @pulumi.getter(name="effectiveTaints")
+    def effective_taints(self) -> Optional[Sequence['outputs.Taint']]:
+        """
+        All the taints of the nodes, with those that GKE adds.
+        """
+        return pulumi.get(self, "effective_taints")
+
+    @_builtins.property
+    @pulumi.getter(name="instanceGroupUrls")
+    def instance_group_urls(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The URLs of the pool's instance group managers, one for each zone.
+        """
+        return pulumi.get(self, "instance_group_urls")
+
+    @_builtins.property
+    @pulumi.getter
+    def location(self) -> Optional[_builtins.str]:
+        """
+        The region or zone of the cluster's control plane. Defaults to the id's, or else to the provider's.
+        """
+        return pulumi.get(self, "location")
+
+    @_builtins.property
+    @pulumi.getter(name="locationPolicy")
+    def location_policy(self) -> Optional[_builtins.str]:
+        """
+        How the autoscaler picks a zone for a new node. Defaults to `BALANCED`, or to `ANY` for spot machines.
+        """
+        return pulumi.get(self, "location_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="maintenancePolicy")
+    def maintenance_policy(self) -> Optional['outputs.GkeMaintenancePolicy']:
+        """
+        When GKE leaves the pool alone.
+        """
+        return pulumi.get(self, "maintenance_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="managedInstanceGroupUrls")
+    def managed_instance_group_urls(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The URLs of the instance groups that those manage, as a load balancer's backend takes them.
+        """
+        return pulumi.get(self, "managed_instance_group_urls")
+
+    @_builtins.property
+    @pulumi.getter(name="maxPodsPerNode")
+    def max_pods_per_node(self) -> Optional[_builtins.int]:
+        """
+        The most pods on one node. A new pool defaults to its cluster's limit. Needs a VPC-native cluster.
+        """
+        return pulumi.get(self, "max_pods_per_node")
+
+    @_builtins.property
+    @pulumi.getter(name="networkConfig")
+    def network_config(self) -> Optional['outputs.GkeNetworkConfig']:
+        """
+        Where the pool's network differs from its cluster's.
+        """
+        return pulumi.get(self, "network_config")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeConfig")
+    def node_config(self) -> Optional['outputs.GkeNodeConfig']:
+        """
+        The API's NodeConfig, without what the portable inputs cover.
+        """
+        return pulumi.get(self, "node_config")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeDrainConfig")
+    def node_drain_config(self) -> Optional['outputs.GkeNodeDrainConfig']:
+        """
+        How GKE itself drains the nodes.
+        """
+        return pulumi.get(self, "node_drain_config")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeLocations")
+    def node_locations(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The zones of the nodes. A new pool defaults to its cluster's.
+        """
+        return pulumi.get(self, "node_locations")
+
+    @_builtins.property
+    @pulumi.getter
+    def operation(self) -> Optional[_builtins.str]:
+        """
+        The id of the operation that was in progress on the pool when it was last read, if any.
+        """
+        return pulumi.get(self, "operation")
+
+    @_builtins.property
+    @pulumi.getter(name="placementPolicy")
+    def placement_policy(self) -> Optional['outputs.GkePlacementPolicy']:
+        """
+        How close together the machines are placed.
+        """
+        return pulumi.get(self, "placement_policy")
+
+    @_builtins.property
+    @pulumi.getter
+    def project(self) -> Optional[_builtins.str]:
+        """
+        The cluster's project. Defaults to the id's, or else to the provider's.
+        """
+        return pulumi.get(self, "project")
+
+    @_builtins.property
+    @pulumi.getter(name="queuedProvisioning")
+    def queued_provisioning(self) -> Optional['outputs.GkeSwitch']:
+        """
+        Whether nodes come only through queued ProvisioningRequests.
+        """
+        return pulumi.get(self, "queued_provisioning")
+
+    @_builtins.property
+    @pulumi.getter(name="sizesPerZone")
+    def sizes_per_zone(self) -> Optional[_builtins.bool]:
+        """
+        Whether `desiredSize`, `minSize` and `maxSize` count the nodes of each zone, as `@pulumi/gcp` does, rather than
+        those of all zones.
+        """
+        return pulumi.get(self, "sizes_per_zone")
+
+    @_builtins.property
+    @pulumi.getter(name="upgradeStrategy")
+    def upgrade_strategy(self) -> Optional[_builtins.str]:
+        """
+        How a roll proceeds. `upgrade` tunes `SURGE`, and `blueGreenSettings` tunes `BLUE_GREEN`.
+        """
+        return pulumi.get(self, "upgrade_strategy")
+
+
+@pulumi.output_type
+class GkeDiskIoScheduler(dict):
+    """
+    I/O schedulers: `mq-deadline`, `bfq`, `kyber` or `none`.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "nodeAttachedDiskIoScheduler":
+            suggest = "node_attached_disk_io_scheduler"
+        elif key == "nodeSystemIoScheduler":
+            suggest = "node_system_io_scheduler"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeDiskIoScheduler. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeDiskIoScheduler.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeDiskIoScheduler.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 node_attached_disk_io_scheduler: Optional[_builtins.str] = None,
+                 node_system_io_scheduler: Optional[_builtins.str] = None):
+        """
+        I/O schedulers: `mq-deadline`, `bfq`, `kyber` or `none`.
+
+        :param _builtins.str node_attached_disk_io_scheduler: For attached disks.
+        :param _builtins.str node_system_io_scheduler: For the system's own disk.
+        """
+        if node_attached_disk_io_scheduler is not None:
+            pulumi.set(__self__, "node_attached_disk_io_scheduler", node_attached_disk_io_scheduler)
+        if node_system_io_scheduler is not None:
+            pulumi.set(__self__, "node_system_io_scheduler", node_system_io_scheduler)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeAttachedDiskIoScheduler")
+    def node_attached_disk_io_scheduler(self) -> Optional[_builtins.str]:
+        """
+        For attached disks.
+        """
+        return pulumi.get(self, "node_attached_disk_io_scheduler")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeSystemIoScheduler")
+    def node_system_io_scheduler(self) -> Optional[_builtins.str]:
+        """
+        For the system's own disk.
+        """
+        return pulumi.get(self, "node_system_io_scheduler")
+
+
+@pulumi.output_type
+class GkeEphemeralStorageLocalSsdConfig(dict):
+    """
+    Local NVMe SSDs for ephemeral storage.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "dataCacheCount":
+            suggest = "data_cache_count"
+        elif key == "ephemeralCapacityGb":
+            suggest = "ephemeral_capacity_gb"
+        elif key == "localSsdCount":
+            suggest = "local_ssd_count"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeEphemeralStorageLocalSsdConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeEphemeralStorageLocalSsdConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeEphemeralStorageLocalSsdConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 data_cache_count: Optional[_builtins.int] = None,
+                 ephemeral_capacity_gb: Optional[_builtins.int] = None,
+                 local_ssd_count: Optional[_builtins.int] = None):
+        """
+        Local NVMe SSDs for ephemeral storage.
+
+        :param _builtins.int data_cache_count: How many serve as a cache of persistent disks.
+        :param _builtins.int ephemeral_capacity_gb: The GB for ephemeral storage, where the rest is left as raw blocks.
+        :param _builtins.int local_ssd_count: How many each node has. Some machine types fix the number.
+        """
+        if data_cache_count is not None:
+            pulumi.set(__self__, "data_cache_count", data_cache_count)
+        if ephemeral_capacity_gb is not None:
+            pulumi.set(__self__, "ephemeral_capacity_gb", ephemeral_capacity_gb)
+        if local_ssd_count is not None:
+            pulumi.set(__self__, "local_ssd_count", local_ssd_count)
+
+    @_builtins.property
+    @pulumi.getter(name="dataCacheCount")
+    def data_cache_count(self) -> Optional[_builtins.int]:
+        """
+        How many serve as a cache of persistent disks.
+        """
+        return pulumi.get(self, "data_cache_count")
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralCapacityGb")
+    def ephemeral_capacity_gb(self) -> Optional[_builtins.int]:
+        """
+        The GB for ephemeral storage, where the rest is left as raw blocks.
+        """
+        return pulumi.get(self, "ephemeral_capacity_gb")
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdCount")
+    def local_ssd_count(self) -> Optional[_builtins.int]:
+        """
+        How many each node has. Some machine types fix the number.
+        """
+        return pulumi.get(self, "local_ssd_count")
+
+
+@pulumi.output_type
+class GkeEtcHostsEntry(dict):
+    """
+    A line of `/etc/hosts`.
+    """
+    def __init__(__self__, *,
+                 host: Optional[_builtins.str] = None,
+                 ip: Optional[_builtins.str] = None):
+        """
+        A line of `/etc/hosts`.
+
+        :param _builtins.str host: The name.
+        :param _builtins.str ip: Its address.
+        """
+        if host is not None:
+            pulumi.set(__self__, "host", host)
+        if ip is not None:
+            pulumi.set(__self__, "ip", ip)
+
+    @_builtins.property
+    @pulumi.getter
+    def host(self) -> Optional[_builtins.str]:
+        """
+        The name.
+        """
+        return pulumi.get(self, "host")
+
+    @_builtins.property
+    @pulumi.getter
+    def ip(self) -> Optional[_builtins.str]:
+        """
+        Its address.
+        """
+        return pulumi.get(self, "ip")
+
+
+@pulumi.output_type
+class GkeEvictionSignals(dict):
+    """
+    A value for each resource whose shortage evicts pods.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "imagefsAvailable":
+            suggest = "imagefs_available"
+        elif key == "imagefsInodesFree":
+            suggest = "imagefs_inodes_free"
+        elif key == "memoryAvailable":
+            suggest = "memory_available"
+        elif key == "nodefsAvailable":
+            suggest = "nodefs_available"
+        elif key == "nodefsInodesFree":
+            suggest = "nodefs_inodes_free"
+        elif key == "pidAvailable":
+            suggest = "pid_available"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeEvictionSignals. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeEvictionSignals.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeEvictionSignals.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 imagefs_available: Optional[_builtins.str] = None,
+                 imagefs_inodes_free: Optional[_builtins.str] = None,
+                 memory_available: Optional[_builtins.str] = None,
+                 nodefs_available: Optional[_builtins.str] = None,
+                 nodefs_inodes_free: Optional[_builtins.str] = None,
+                 pid_available: Optional[_builtins.str] = None):
+        """
+        A value for each resource whose shortage evicts pods.
+
+        :param _builtins.str imagefs_available: For free space on the file system of images.
+        :param _builtins.str imagefs_inodes_free: For free inodes on the file system of images.
+        :param _builtins.str memory_available: For free memory.
+        :param _builtins.str nodefs_available: For free space on the kubelet's file system.
+        :param _builtins.str nodefs_inodes_free: For free inodes on the kubelet's file system.
+        :param _builtins.str pid_available: For free process ids.
+        """
+        if imagefs_available is not None:
+            pulumi.set(__self__, "imagefs_available", imagefs_available)
+        if imagefs_inodes_free is not None:
+            pulumi.set(__self__, "imagefs_inodes_free", imagefs_inodes_free)
+        if memory_available is not None:
+            pulumi.set(__self__, "memory_available", memory_available)
+        if nodefs_available is not None:
+            pulumi.set(__self__, "nodefs_available", nodefs_available)
+        if nodefs_inodes_free is not None:
+            pulumi.set(__self__, "nodefs_inodes_free", nodefs_inodes_free)
+        if pid_available is not None:
+            pulumi.set(__self__, "pid_available", pid_available)
+
+    @_builtins.property
+    @pulumi.getter(name="imagefsAvailable")
+    def imagefs_available(self) -> Optional[_builtins.str]:
+        """
+        For free space on the file system of images.
+        """
+        return pulumi.get(self, "imagefs_available")
+
+    @_builtins.property
+    @pulumi.getter(name="imagefsInodesFree")
+    def imagefs_inodes_free(self) -> Optional[_builtins.str]:
+        """
+        For free inodes on the file system of images.
+        """
+        return pulumi.get(self, "imagefs_inodes_free")
+
+    @_builtins.property
+    @pulumi.getter(name="memoryAvailable")
+    def memory_available(self) -> Optional[_builtins.str]:
+        """
+        For free memory.
+        """
+        return pulumi.get(self, "memory_available")
+
+    @_builtins.property
+    @pulumi.getter(name="nodefsAvailable")
+    def nodefs_available(self) -> Optional[_builtins.str]:
+        """
+        For free space on the kubelet's file system.
+        """
+        return pulumi.get(self, "nodefs_available")
+
+    @_builtins.property
+    @pulumi.getter(name="nodefsInodesFree")
+    def nodefs_inodes_free(self) -> Optional[_builtins.str]:
+        """
+        For free inodes on the kubelet's file system.
+        """
+        return pulumi.get(self, "nodefs_inodes_free")
+
+    @_builtins.property
+    @pulumi.getter(name="pidAvailable")
+    def pid_available(self) -> Optional[_builtins.str]:
+        """
+        For free process ids.
+        """
+        return pulumi.get(self, "pid_available")
+
+
+@pulumi.output_type
+class GkeGpuDirectConfig(dict):
+    """
+    Direct traffic between GPUs.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "gpuDirectStrategy":
+            suggest = "gpu_direct_strategy"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeGpuDirectConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeGpuDirectConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeGpuDirectConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 gpu_direct_strategy: Optional[_builtins.str] = None):
+        """
+        Direct traffic between GPUs.
+
+        :param Union[_builtins.str, 'GkeGpuDirectStrategy'] gpu_direct_strategy: Its transport.
+        """
+        if gpu_direct_strategy is not None:
+            pulumi.set(__self__, "gpu_direct_strategy", gpu_direct_strategy)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDirectStrategy")
+    def gpu_direct_strategy(self) -> Optional[_builtins.str]:
+        """
+        Its transport.
+        """
+        return pulumi.get(self, "gpu_direct_strategy")
+
+
+@pulumi.output_type
+class GkeGpuDriverInstallationConfig(dict):
+    """
+    Which GPU driver GKE installs.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "gpuDriverVersion":
+            suggest = "gpu_driver_version"
+        elif key == "specificVersion":
+            suggest = "specific_version"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeGpuDriverInstallationConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeGpuDriverInstallationConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeGpuDriverInstallationConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 gpu_driver_version: Optional[_builtins.str] = None,
+                 specific_version: Optional[_builtins.str] = None):
+        """
+        Which GPU driver GKE installs.
+
+        :param Union[_builtins.str, 'GkeGpuDriverVersion'] gpu_driver_version: How the driver is chosen.
+        :param _builtins.str specific_version: The driver's version, with `SPECIFIC`.
+        """
+        if gpu_driver_version is not None:
+            pulumi.set(__self__, "gpu_driver_version", gpu_driver_version)
+        if specific_version is not None:
+            pulumi.set(__self__, "specific_version", specific_version)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDriverVersion")
+    def gpu_driver_version(self) -> Optional[_builtins.str]:
+        """
+        How the driver is chosen.
+        """
+        return pulumi.get(self, "gpu_driver_version")
+
+    @_builtins.property
+    @pulumi.getter(name="specificVersion")
+    def specific_version(self) -> Optional[_builtins.str]:
+        """
+        The driver's version, with `SPECIFIC`.
+        """
+        return pulumi.get(self, "specific_version")
+
+
+@pulumi.output_type
+class GkeGpuSharingConfig(dict):
+    """
+    Lets several containers use one GPU.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "gpuSharingStrategy":
+            suggest = "gpu_sharing_strategy"
+        elif key == "maxSharedClientsPerGpu":
+            suggest = "max_shared_clients_per_gpu"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeGpuSharingConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeGpuSharingConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeGpuSharingConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 gpu_sharing_strategy: Optional[_builtins.str] = None,
+                 max_shared_clients_per_gpu: Optional[_builtins.int] = None):
+        """
+        Lets several containers use one GPU.
+
+        :param Union[_builtins.str, 'GkeGpuSharingStrategy'] gpu_sharing_strategy: How they share it.
+        :param _builtins.int max_shared_clients_per_gpu: The most containers on one GPU.
+        """
+        if gpu_sharing_strategy is not None:
+            pulumi.set(__self__, "gpu_sharing_strategy", gpu_sharing_strategy)
+        if max_shared_clients_per_gpu is not None:
+            pulumi.set(__self__, "max_shared_clients_per_gpu", max_shared_clients_per_gpu)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuSharingStrategy")
+    def gpu_sharing_strategy(self) -> Optional[_builtins.str]:
+        """
+        How they share it.
+        """
+        return pulumi.get(self, "gpu_sharing_strategy")
+
+    @_builtins.property
+    @pulumi.getter(name="maxSharedClientsPerGpu")
+    def max_shared_clients_per_gpu(self) -> Optional[_builtins.int]:
+        """
+        The most containers on one GPU.
+        """
+        return pulumi.get(self, "max_shared_clients_per_gpu")
+
+
+@pulumi.output_type
+class GkeHostMaintenancePolicy(dict):
+    """
+    When hosts are maintained.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "maintenanceInterval":
+            suggest = "maintenance_interval"
+        elif key == "opportunisticMaintenanceStrategy":
+            suggest = "opportunistic_maintenance_strategy"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeHostMaintenancePolicy. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeHostMaintenancePolicy.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeHostMaintenancePolicy.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 maintenance_interval: Optional[_builtins.str] = None,
+                 opportunistic_maintenance_strategy: Optional['outputs.GkeOpportunisticMaintenanceStrategy'] = None):
+        """
+        When hosts are maintained.
+
+        :param Union[_builtins.str, 'GkeMaintenanceInterval'] maintenance_interval: As updates appear, or in batches.
+        :param 'GkeOpportunisticMaintenanceStrategy' opportunistic_maintenance_strategy: Starts maintenance early on idle nodes.
+        """
+        if maintenance_interval is not None:
+            pulumi.set(__self__, "maintenance_interval", maintenance_interval)
+        if opportunistic_maintenance_strategy is not None:
+            pulumi.set(__self__, "opportunistic_maintenance_strategy", opportunistic_maintenance_strategy)
+
+    @_builtins.property
+    @pulumi.getter(name="maintenanceInterval")
+    def maintenance_interval(self) -> Optional[_builtins.str]:
+        """
+        As updates appear, or in batches.
+        """
+        return pulumi.get(self, "maintenance_interval")
+
+    @_builtins.property
+    @pulumi.getter(name="opportunisticMaintenanceStrategy")
+    def opportunistic_maintenance_strategy(self) -> Optional['outputs.GkeOpportunisticMaintenanceStrategy']:
+        """
+        Starts maintenance early on idle nodes.
+        """
+        return pulumi.get(self, "opportunistic_maintenance_strategy")
+
+
+@pulumi.output_type
+class GkeHugepages(dict):
+    """
+    Huge pages that are set aside at boot.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "hugepageSize1g":
+            suggest = "hugepage_size1g"
+        elif key == "hugepageSize2m":
+            suggest = "hugepage_size2m"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeHugepages. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeHugepages.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeHugepages.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 hugepage_size1g: Optional[_builtins.int] = None,
+                 hugepage_size2m: Optional[_builtins.int] = None):
+        """
+        Huge pages that are set aside at boot.
+
+        :param _builtins.int hugepage_size1g: The number of 1 GiB pages.
+        :param _builtins.int hugepage_size2m: The number of 2 MiB pages.
+        """
+        if hugepage_size1g is not None:
+            pulumi.set(__self__, "hugepage_size1g", hugepage_size1g)
+        if hugepage_size2m is not None:
+            pulumi.set(__self__, "hugepage_size2m", hugepage_size2m)
+
+    @_builtins.property
+    @pulumi.getter(name="hugepageSize1g")
+    def hugepage_size1g(self) -> Optional[_builtins.int]:
+        """
+        The number of 1 GiB pages.
+        """
+        return pulumi.get(self, "hugepage_size1g")
+
+    @_builtins.property
+    @pulumi.getter(name="hugepageSize2m")
+    def hugepage_size2m(self) -> Optional[_builtins.int]:
+        """
+        The number of 2 MiB pages.
+        """
+        return pulumi.get(self, "hugepage_size2m")
+
+
+@pulumi.output_type
+class GkeInitScript(dict):
+    """
+    A script that a node runs when it starts.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "gcpSecretManagerSecretUri":
+            suggest = "gcp_secret_manager_secret_uri"
+        elif key == "gcsGeneration":
+            suggest = "gcs_generation"
+        elif key == "gcsUri":
+            suggest = "gcs_uri"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeInitScript. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeInitScript.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeInitScript.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 args: Optional[Sequence[_builtins.str]] = None,
+                 gcp_secret_manager_secret_uri: Optional[_builtins.str] = None,
+                 gcs_generation: Optional[_builtins.int] = None,
+                 gcs_uri: Optional[_builtins.str] = None):
+        """
+        A script that a node runs when it starts.
+
+        :param Sequence[_builtins.str] args: Its arguments.
+        :param _builtins.str gcp_secret_manager_secret_uri: The path of the secret version that holds it.
+        :param _builtins.int gcs_generation: The generation of the object at `gcsUri`.
+        :param _builtins.str gcs_uri: The `gs://` object that holds it.
+        """
+        if args is not None:
+            pulumi.set(__self__, "args", args)
+        if gcp_secret_manager_secret_uri is not None:
+            pulumi.set(__self__, "gcp_secret_manager_secret_uri", gcp_secret_manager_secret_uri)
+        if gcs_generation is not None:
+            pulumi.set(__self__, "gcs_generation", gcs_generation)
+        if gcs_uri is not None:
+            pulumi.set(__self__, "gcs_uri", gcs_uri)
+
+    @_builtins.property
+    @pulumi.getter
+    def args(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Its arguments.
+        """
+        return pulumi.get(self, "args")
+
+    @_builtins.property
+    @pulumi.getter(name="gcpSecretManagerSecretUri")
+    def gcp_secret_manager_secret_uri(self) -> Optional[_builtins.str]:
+        """
+        The path of the secret version that holds it.
+        """
+        return pulumi.get(self, "gcp_secret_manager_secret_uri")
+
+    @_builtins.property
+    @pulumi.getter(name="gcsGeneration")
+    def gcs_generation(self) -> Optional[_builtins.int]:
+        """
+        The generation of the object at `gcsUri`.
+        """
+        return pulumi.get(self, "gcs_generation")
+
+    @_builtins.property
+    @pulumi.getter(name="gcsUri")
+    def gcs_uri(self) -> Optional[_builtins.str]:
+        """
+        The `gs://` object that holds it.
+        """
+        return pulumi.get(self, "gcs_uri")
+
+
+@pulumi.output_type
+class GkeKernelCommandline(dict):
+    """
+    Changes to the kernel's command line.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "initOnAlloc":
+            suggest = "init_on_alloc"
+        elif key == "specRstackOverflow":
+            suggest = "spec_rstack_overflow"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeKernelCommandline. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeKernelCommandline.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeKernelCommandline.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 init_on_alloc: Optional[_builtins.str] = None,
+                 spec_rstack_overflow: Optional[_builtins.str] = None):
+        """
+        Changes to the kernel's command line.
+
+        :param Union[_builtins.str, 'GkeInitOnAlloc'] init_on_alloc: Stops the zeroing of newly allocated memory.
+        :param Union[_builtins.str, 'GkeSpecRstackOverflow'] spec_rstack_overflow: Turns off the mitigation of speculative return stack overflow.
+        """
+        if init_on_alloc is not None:
+            pulumi.set(__self__, "init_on_alloc", init_on_alloc)
+        if spec_rstack_overflow is not None:
+            pulumi.set(__self__, "spec_rstack_overflow", spec_rstack_overflow)
+
+    @_builtins.property
+    @pulumi.getter(name="initOnAlloc")
+    def init_on_alloc(self) -> Optional[_builtins.str]:
+        """
+        Stops the zeroing of newly allocated memory.
+        """
+        return pulumi.get(self, "init_on_alloc")
+
+    @_builtins.property
+    @pulumi.getter(name="specRstackOverflow")
+    def spec_rstack_overflow(self) -> Optional[_builtins.str]:
+        """
+        Turns off the mitigation of speculative return stack overflow.
+        """
+        return pulumi.get(self, "spec_rstack_overflow")
+
+
+@pulumi.output_type
+class GkeKernelModuleLoading(dict):
+    """
+    Which kernel modules may be loaded.
+    """
+    def __init__(__self__, *,
+                 policy: Optional[_builtins.str] = None):
+        """
+        Which kernel modules may be loaded.
+
+        :param Union[_builtins.str, 'GkeKernelModulePolicy'] policy: Only signed ones, or any.
+        """
+        if policy is not None:
+            pulumi.set(__self__, "policy", policy)
+
+    @_builtins.property
+    @pulumi.getter
+    def policy(self) -> Optional[_builtins.str]:
+        """
+        Only signed ones, or any.
+        """
+        return pulumi.get(self, "policy")
+
+
+@pulumi.output_type
+class GkeKernelOverrides(dict):
+    """
+    Kernel settings that are not sysctls.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "kernelCommandlineOverrides":
+            suggest = "kernel_commandline_overrides"
+        elif key == "lruGen":
+            suggest = "lru_gen"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeKernelOverrides. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeKernelOverrides.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeKernelOverrides.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 kernel_commandline_overrides: Optional['outputs.GkeKernelCommandline'] = None,
+                 lru_gen: Optional['outputs.GkeLruGen'] = None):
+        """
+        Kernel settings that are not sysctls.
+
+        :param 'GkeKernelCommandline' kernel_commandline_overrides: Changes to the kernel's command line.
+        :param 'GkeLruGen' lru_gen: Multi-generational page reclaim.
+        """
+        if kernel_commandline_overrides is not None:
+            pulumi.set(__self__, "kernel_commandline_overrides", kernel_commandline_overrides)
+        if lru_gen is not None:
+            pulumi.set(__self__, "lru_gen", lru_gen)
+
+    @_builtins.property
+    @pulumi.getter(name="kernelCommandlineOverrides")
+    def kernel_commandline_overrides(self) -> Optional['outputs.GkeKernelCommandline']:
+        """
+        Changes to the kernel's command line.
+        """
+        return pulumi.get(self, "kernel_commandline_overrides")
+
+    @_builtins.property
+    @pulumi.getter(name="lruGen")
+    def lru_gen(self) -> Optional['outputs.GkeLruGen']:
+        """
+        Multi-generational page reclaim.
+        """
+        return pulumi.get(self, "lru_gen")
+
+
+@pulumi.output_type
+class GkeKubeletConfig(dict):
+    """
+    Settings of the kubelet. GKE chooses whatever is left out.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "allowedUnsafeSysctls":
+            suggest = "allowed_unsafe_sysctls"
+        elif key == "containerLogMaxFiles":
+            suggest = "container_log_max_files"
+        elif key == "containerLogMaxSize":
+            suggest = "container_log_max_size"
+        elif key == "containerLogMaxWorkers":
+            suggest = "container_log_max_workers"
+        elif key == "containerLogMonitorInterval":
+            suggest = "container_log_monitor_interval"
+        elif key == "cpuCfsQuota":
+            suggest = "cpu_cfs_quota"
+        elif key == "cpuCfsQuotaPeriod":
+            suggest = "cpu_cfs_quota_period"
+        elif key == "cpuManagerPolicy":
+            suggest = "cpu_manager_policy"
+        elif key == "crashLoopBackOff":
+            suggest = "crash_loop_back_off"
+        elif key == "evictionMaxPodGracePeriodSeconds":
+            suggest = "eviction_max_pod_grace_period_seconds"
+        elif key == "evictionMinimumReclaim":
+            suggest = "eviction_minimum_reclaim"
+        elif key == "evictionSoft":
+            suggest = "eviction_soft"
+        elif key == "evictionSoftGracePeriod":
+            suggest = "eviction_soft_grace_period"
+        elif key == "imageGcHighThresholdPercent":
+            suggest = "image_gc_high_threshold_percent"
+        elif key == "imageGcLowThresholdPercent":
+            suggest = "image_gc_low_threshold_percent"
+        elif key == "imageMaximumGcAge":
+            suggest = "image_maximum_gc_age"
+        elif key == "imageMinimumGcAge":
+            suggest = "image_minimum_gc_age"
+        elif key == "insecureKubeletReadonlyPortEnabled":
+            suggest = "insecure_kubelet_readonly_port_enabled"
+        elif key == "maxParallelImagePulls":
+            suggest = "max_parallel_image_pulls"
+        elif key == "memoryManager":
+            suggest = "memory_manager"
+        elif key == "podPidsLimit":
+            suggest = "pod_pids_limit"
+        elif key == "reservedResourcesConfig":
+            suggest = "reserved_resources_config"
+        elif key == "reservedSystemCpus":
+            suggest = "reserved_system_cpus"
+        elif key == "shutdownGracePeriodCriticalPodsSeconds":
+            suggest = "shutdown_grace_period_critical_pods_seconds"
+        elif key == "shutdownGracePeriodSeconds":
+            suggest = "shutdown_grace_period_seconds"
+        elif key == "singleProcessOomKill":
+            suggest = "single_process_oom_kill"
+        elif key == "topologyManager":
+            suggest = "topology_manager"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeKubeletConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeKubeletConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeKubeletConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 allowed_unsafe_sysctls: Optional[Sequence[_builtins.str]] = None,
+                 container_log_max_files: Optional[_builtins.int] = None,
+                 container_log_max_size: Optional[_builtins.str] = None,
+                 container_log_max_workers: Optional[_builtins.int] = None,
+                 container_log_monitor_interval: Optional[_builtins.str] = None,
+                 cpu_cfs_quota: Optional[_builtins.bool] = None,
+                 cpu_cfs_quota_period: Optional[_builtins.str] = None,
+                 cpu_manager_policy: Optional[_builtins.str] = None,
+                 crash_loop_back_off: Optional['outputs.GkeCrashLoopBackOff'] = None,
+                 eviction_max_pod_grace_period_seconds: Optional[_builtins.int] = None,
+                 eviction_minimum_reclaim: Optional['outputs.GkeEvictionSignals'] = None,
+                 eviction_soft: Optional['outputs.GkeEvictionSignals'] = None,
+                 eviction_soft_grace_period: Optional['outputs.GkeEvictionSignals'] = None,
+                 image_gc_high_threshold_percent: Optional[_builtins.int] = None,
+                 image_gc_low_threshold_percent: Optional[_builtins.int] = None,
+                 image_maximum_gc_age: Optional[_builtins.str] = None,
+                 image_minimum_gc_age: Optional[_builtins.str] = None,
+                 insecure_kubelet_readonly_port_enabled: Optional[_builtins.bool] = None,
+                 max_parallel_image_pulls: Optional[_builtins.int] = None,
+                 memory_manager: Optional['outputs.GkeMemoryManager'] = None,
+                 pod_pids_limit: Optional[_builtins.int] = None,
+                 reserved_resources_config: Optional['outputs.GkeReservedResourcesConfig'] = None,
+                 reserved_system_cpus: Optional[_builtins.str] = None,
+                 shutdown_grace_period_critical_pods_seconds: Optional[_builtins.int] = None,
+                 shutdown_grace_period_seconds: Optional[_builtins.int] = None,
+                 single_process_oom_kill: Optional[_builtins.bool] = None,
+                 topology_manager: Optional['outputs.GkeTopologyManager'] = None):
+        """
+        Settings of the kubelet. GKE chooses whatever is left out.
+
+        :param Sequence[_builtins.str] allowed_unsafe_sysctls: The unsafe sysctls that pods may set; a name may end in `*`.
+        :param _builtins.int container_log_max_files: The most log files kept for a container.
+        :param _builtins.str container_log_max_size: The size at which a log file is rotated, such as `50Mi`.
+        :param _builtins.int container_log_max_workers: The most log rotations at once.
+        :param _builtins.str container_log_monitor_interval: How often log sizes are looked at, such as `10s`.
+        :param _builtins.bool cpu_cfs_quota: Whether CPU limits are enforced.
+        :param _builtins.str cpu_cfs_quota_period: The period over which CPU limits are enforced, such as `100ms`.
+        :param _builtins.str cpu_manager_policy: `static` gives guaranteed pods CPUs of their own.
+        :param 'GkeCrashLoopBackOff' crash_loop_back_off: The pauses between restarts of a failing container.
+        :param _builtins.int eviction_max_pod_grace_period_seconds: The most seconds that a pod gets to stop in a soft eviction.
+        :param 'GkeEvictionSignals' eviction_minimum_reclaim: How much an eviction frees at least, such as `5%`.
+        :param 'GkeEvictionSignals' eviction_soft: The levels under which a soft eviction starts, such as `200Mi` of memory or `15%` of the rest.
+        :param 'GkeEvictionSignals' eviction_soft_grace_period: How long a level must last first, such as `60s`.
+        :param _builtins.int image_gc_high_threshold_percent: The disk usage above which unused images are always removed.
+        :param _builtins.int image_gc_low_threshold_percent: The disk usage below which they never are.
+        :param _builtins.str image_maximum_gc_age: How long an unused image may stay, such as `24h`.
+        :param _builtins.str image_minimum_gc_age: How long an unused image stays at least, such as `2m`.
+        :param _builtins.bool insecure_kubelet_readonly_port_enabled: Whether the unauthenticated port 10255 is open.
+        :param _builtins.int max_parallel_image_pulls: The most images pulled at once.
+        :param 'GkeMemoryManager' memory_manager: How memory is assigned across NUMA nodes.
+        :param _builtins.int pod_pids_limit: The most processes in a pod, from 1024. 0 is the same as leaving it out.
+        :param 'GkeReservedResourcesConfig' reserved_resources_config: What is kept back for the system.
+        :param _builtins.str reserved_system_cpus: The CPUs kept for the system, such as `0-1`.
+        :param _builtins.int shutdown_grace_period_critical_pods_seconds: The part of `shutdownGracePeriodSeconds` that is kept for critical pods.
+        :param _builtins.int shutdown_grace_period_seconds: How long a spot node delays its shutdown for its pods: 0, 30 or 120.
+        :param _builtins.bool single_process_oom_kill: Whether running out of memory kills one process rather than the whole container.
+        :param 'GkeTopologyManager' topology_manager: How CPUs, memory and devices are kept on one NUMA node.
+        """
+        if allowed_unsafe_sysctls is not None:
+            pulumi.set(__self__, "allowed_unsafe_sysctls", allowed_unsafe_sysctls)
+        if container_log_max_files is not None:
+            pulumi.set(__self__, "container_log_max_files", container_log_max_files)
+        if container_log_max_size is not None:
+            pulumi.set(__self__, "container_log_max_size", container_log_max_size)
+        if container_log_max_workers is not None:
+            pulumi.set(__self__, "container_log_max_workers", container_log_max_workers)
+        if container_log_monitor_interval is not None:
+            pulumi.set(__self__, "container_log_monitor_interval", container_log_monitor_interval)
+        if cpu_cfs_quota is not None:
+            pulumi.set(__self__, "cpu_cfs_quota", cpu_cfs_quota)
+        if cpu_cfs_quota_period is not None:
+            pulumi.set(__self__, "cpu_cfs_quota_period", cpu_cfs_quota_period)
+        if cpu_manager_policy is not None:
+            pulumi.set(__self__, "cpu_manager_policy", cpu_manager_policy)
+        if crash_loop_back_off is not None:
+            pulumi.set(__self__, "crash_loop_back_off", crash_loop_back_off)
+        if eviction_max_pod_grace_period_seconds is not None:
+            pulumi.set(__self__, "eviction_max_pod_grace_period_seconds", eviction_max_pod_grace_period_seconds)
+        if eviction_minimum_reclaim is not None:
+            pulumi.set(__self__, "eviction_minimum_reclaim", eviction_minimum_reclaim)
+        if eviction_soft is not None:
+            pulumi.set(__self__, "eviction_soft", eviction_soft)
+        if eviction_soft_grace_period is not None:
+            pulumi.set(__self__, "eviction_soft_grace_period", eviction_soft_grace_period)
+        if image_gc_high_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_high_threshold_percent", image_gc_high_threshold_percent)
+        if image_gc_low_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_low_threshold_percent", image_gc_low_threshold_percent)
+        if image_maximum_gc_age is not None:
+            pulumi.set(__self__, "image_maximum_gc_age", image_maximum_gc_age)
+        if image_minimum_gc_age is not None:
+            pulumi.set(__self__, "image_minimum_gc_age", image_minimum_gc_age)
+        if insecure_kubelet_readonly_port_enabled is not None:
+            pulumi.set(__self__, "insecure_kubelet_readonly_port_enabled", insecure_kubelet_readonly_port_enabled)
+        if max_parallel_image_pulls is not None:
+            pulumi.set(__self__, "max_parallel_image_pulls", max_parallel_image_pulls)
+        if memory_manager is not None:
+            pulumi.set(__self__, "memory_manager", memory_manager)
+        if pod_pids_limit is not None:
+            pulumi.set(__self__, "pod_pids_limit", pod_pids_limit)
+        if reserved_resources_config is not None:
+            pulumi.set(__self__, "reserved_resources_config", reserved_resources_config)
+        if reserved_system_cpus is not None:
+            pulumi.set(__self__, "reserved_system_cpus", reserved_system_cpus)
+        if shutdown_grace_period_critical_pods_seconds is not None:
+            pulumi.set(__self__, "shutdown_grace_period_critical_pods_seconds", shutdown_grace_period_critical_pods_seconds)
+        if shutdown_grace_period_seconds is not None:
+            pulumi.set(__self__, "shutdown_grace_period_seconds", shutdown_grace_period_seconds)
+        if single_process_oom_kill is not None:
+            pulumi.set(__self__, "single_process_oom_kill", single_process_oom_kill)
+        if topology_manager is not None:
+            pulumi.set(__self__, "topology_manager", topology_manager)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedUnsafeSysctls")
+    def allowed_unsafe_sysctls(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The unsafe sysctls that pods may set; a name may end in `*`.
+        """
+        return pulumi.get(self, "allowed_unsafe_sysctls")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxFiles")
+    def container_log_max_files(self) -> Optional[_builtins.int]:
+        """
+        The most log files kept for a container.
+        """
+        return pulumi.get(self, "container_log_max_files")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxSize")
+    def container_log_max_size(self) -> Optional[_builtins.str]:
+        """
+        The size at which a log file is rotated, such as `50Mi`.
+        """
+        return pulumi.get(self, "container_log_max_size")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxWorkers")
+    def container_log_max_workers(self) -> Optional[_builtins.int]:
+        """
+        The most log rotations at once.
+        """
+        return pulumi.get(self, "container_log_max_workers")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMonitorInterval")
+    def container_log_monitor_interval(self) -> Optional[_builtins.str]:
+        """
+        How often log sizes are looked at, such as `10s`.
+        """
+        return pulumi.get(self, "container_log_monitor_interval")
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuota")
+    def cpu_cfs_quota(self) -> Optional[_builtins.bool]:
+        """
+        Whether CPU limits are enforced.
+        """
+        return pulumi.get(self, "cpu_cfs_quota")
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuotaPeriod")
+    def cpu_cfs_quota_period(self) -> Optional[_builtins.str]:
+        """
+        The period over which CPU limits are enforced, such as `100ms`.
+        """
+        return pulumi.get(self, "cpu_cfs_quota_period")
+
+    @_builtins.property
+    @pulumi.getter(name="cpuManagerPolicy")
+    def cpu_manager_policy(self) -> Optional[_builtins.str]:
+        """
+        `static` gives guaranteed pods CPUs of their own.
+        """
+        return pulumi.get(self, "cpu_manager_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="crashLoopBackOff")
+    def crash_loop_back_off(self) -> Optional['outputs.GkeCrashLoopBackOff']:
+        """
+        The pauses between restarts of a failing container.
+        """
+        return pulumi.get(self, "crash_loop_back_off")
+
+    @_builtins.property
+    @pulumi.getter(name="evictionMaxPodGracePeriodSeconds")
+    def eviction_max_pod_grace_period_seconds(self) -> Optional[_builtins.int]:
+        """
+        The most seconds that a pod gets to stop in a soft eviction.
+        """
+        return pulumi.get(self, "eviction_max_pod_grace_period_seconds")
+
+    @_builtins.property
+    @pulumi.getter(name="evictionMinimumReclaim")
+    def eviction_minimum_reclaim(self) -> Optional['outputs.GkeEvictionSignals']:
+        """
+        How much an eviction frees at least, such as `5%`.
+        """
+        return pulumi.get(self, "eviction_minimum_reclaim")
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoft")
+    def eviction_soft(self) -> Optional['outputs.GkeEvictionSignals']:
+        """
+        The levels under which a soft eviction starts, such as `200Mi` of memory or `15%` of the rest.
+        """
+        return pulumi.get(self, "eviction_soft")
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoftGracePeriod")
+    def eviction_soft_grace_period(self) -> Optional['outputs.GkeEvictionSignals']:
+        """
+        How long a level must last first, such as `60s`.
+        """
+        return pulumi.get(self, "eviction_soft_grace_period")
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcHighThresholdPercent")
+    def image_gc_high_threshold_percent(self) -> Optional[_builtins.int]:
+        """
+        The disk usage above which unused images are always removed.
+        """
+        return pulumi.get(self, "image_gc_high_threshold_percent")
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcLowThresholdPercent")
+    def image_gc_low_threshold_percent(self) -> Optional[_builtins.int]:
+        """
+        The disk usage below which they never are.
+        """
+        return pulumi.get(self, "image_gc_low_threshold_percent")
+
+    @_builtins.property
+    @pulumi.getter(name="imageMaximumGcAge")
+    def image_maximum_gc_age(self) -> Optional[_builtins.str]:
+        """
+        How long an unused image may stay, such as `24h`.
+        """
+        return pulumi.get(self, "image_maximum_gc_age")
+
+    @_builtins.property
+    @pulumi.getter(name="imageMinimumGcAge")
+    def image_minimum_gc_age(self) -> Optional[_builtins.str]:
+        """
+        How long an unused image stays at least, such as `2m`.
+        """
+        return pulumi.get(self, "image_minimum_gc_age")
+
+    @_builtins.property
+    @pulumi.getter(name="insecureKubeletReadonlyPortEnabled")
+    def insecure_kubelet_readonly_port_enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether the unauthenticated port 10255 is open.
+        """
+        return pulumi.get(self, "insecure_kubelet_readonly_port_enabled")
+
+    @_builtins.property
+    @pulumi.getter(name="maxParallelImagePulls")
+    def max_parallel_image_pulls(self) -> Optional[_builtins.int]:
+        """
+        The most images pulled at once.
+        """
+        return pulumi.get(self, "max_parallel_image_pulls")
+
+    @_builtins.property
+    @pulumi.getter(name="memoryManager")
+    def memory_manager(self) -> Optional['outputs.GkeMemoryManager']:
+        """
+        How memory is assigned across NUMA nodes.
+        """
+        return pulumi.get(self, "memory_manager")
+
+    @_builtins.property
+    @pulumi.getter(name="podPidsLimit")
+    def pod_pids_limit(self) -> Optional[_builtins.int]:
+        """
+        The most processes in a pod, from 1024. 0 is the same as leaving it out.
+        """
+        return pulumi.get(self, "pod_pids_limit")
+
+    @_builtins.property
+    @pulumi.getter(name="reservedResourcesConfig")
+    def reserved_resources_config(self) -> Optional['outputs.GkeReservedResourcesConfig']:
+        """
+        What is kept back for the system.
+        """
+        return pulumi.get(self, "reserved_resources_config")
+
+    @_builtins.property
+    @pulumi.getter(name="reservedSystemCpus")
+    def reserved_system_cpus(self) -> Optional[_builtins.str]:
+        """
+        The CPUs kept for the system, such as `0-1`.
+        """
+        return pulumi.get(self, "reserved_system_cpus")
+
+    @_builtins.property
+    @pulumi.getter(name="shutdownGracePeriodCriticalPodsSeconds")
+    def shutdown_grace_period_critical_pods_seconds(self) -> Optional[_builtins.int]:
+        """
+        The part of `shutdownGracePeriodSeconds` that is kept for critical pods.
+        """
+        return pulumi.get(self, "shutdown_grace_period_critical_pods_seconds")
+
+    @_builtins.property
+    @pulumi.getter(name="shutdownGracePeriodSeconds")
+    def shutdown_grace_period_seconds(self) -> Optional[_builtins.int]:
+        """
+        How long a spot node delays its shutdown for its pods: 0, 30 or 120.
+        """
+        return pulumi.get(self, "shutdown_grace_period_seconds")
+
+    @_builtins.property
+    @pulumi.getter(name="singleProcessOomKill")
+    def single_process_oom_kill(self) -> Optional[_builtins.bool]:
+        """
+        Whether running out of memory kills one process rather than the whole container.
+        """
+        return pulumi.get(self, "single_process_oom_kill")
+
+    @_builtins.property
+    @pulumi.getter(name="topologyManager")
+    def topology_manager(self) -> Optional['outputs.GkeTopologyManager']:
+        """
+        How CPUs, memory and devices are kept on one NUMA node.
+        """
+        return pulumi.get(self, "topology_manager")
+
+
+@pulumi.output_type
+class GkeLinuxNodeConfig(dict):
+    """
+    Settings of Linux. GKE chooses whatever is left out.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "accurateTimeConfig":
+            suggest = "accurate_time_config"
+        elif key == "additionalEtcHosts":
+            suggest = "additional_etc_hosts"
+        elif key == "additionalEtcResolvConf":
+            suggest = "additional_etc_resolv_conf"
+        elif key == "additionalEtcSystemdResolvedConf":
+            suggest = "additional_etc_systemd_resolved_conf"
+        elif key == "cgroupMode":
+            suggest = "cgroup_mode"
+        elif key == "customNodeInit":
+            suggest = "custom_node_init"
+        elif key == "diskIoScheduler":
+            suggest = "disk_io_scheduler"
+        elif key == "kernelOverrides":
+            suggest = "kernel_overrides"
+        elif key == "nodeKernelModuleLoading":
+            suggest = "node_kernel_module_loading"
+        elif key == "nodeVfioConfig":
+            suggest = "node_vfio_config"
+        elif key == "swapConfig":
+            suggest = "swap_config"
+        elif key == "timeZone":
+            suggest = "time_zone"
+        elif key == "transparentHugepageDefrag":
+            suggest = "transparent_hugepage_defrag"
+        elif key == "transparentHugepageEnabled":
+            suggest = "transparent_hugepage_enabled"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeLinuxNodeConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeLinuxNodeConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeLinuxNodeConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 accurate_time_config: Optional['outputs.GkeAccurateTimeConfig'] = None,
+                 additional_etc_hosts: Optional[Sequence['outputs.GkeEtcHostsEntry']] = None,
+                 additional_etc_resolv_conf: Optional[Sequence['outputs.GkeResolverEntry']] = None,
+                 additional_etc_systemd_resolved_conf: Optional[Sequence['outputs.GkeResolverEntry']] = None,
+                 cgroup_mode: Optional[_builtins.str] = None,
+                 custom_node_init: Optional['outputs.GkeCustomNodeInit'] = None,
+                 disk_io_scheduler: Optional['outputs.GkeDiskIoScheduler'] = None,
+                 hugepages: Optional['outputs.GkeHugepages'] = None,
+                 kernel_overrides: Optional['outputs.GkeKernelOverrides'] = None,
+                 node_kernel_module_loading: Optional['outputs.GkeKernelModuleLoading'] = None,
+                 node_vfio_config: Optional['outputs.GkeVfioConfig'] = None,
+                 swap_config: Optional['outputs.GkeSwapConfig'] = None,
+                 sysctls: Optional[Mapping[str, _builtins.str]] = None,
+                 time_zone: Optional[_builtins.str] = None,
+                 transparent_hugepage_defrag: Optional[_builtins.str] = None,
+                 transparent_hugepage_enabled: Optional[_builtins.str] = None):
+        """
+        Settings of Linux. GKE chooses whatever is left out.
+
+        :param 'GkeAccurateTimeConfig' accurate_time_config: A more exact clock.
+        :param Sequence['GkeEtcHostsEntry'] additional_etc_hosts: Further lines for `/etc/hosts`.
+        :param Sequence['GkeResolverEntry'] additional_etc_resolv_conf: Further lines for `/etc/resolv.conf`.
+        :param Sequence['GkeResolverEntry'] additional_etc_systemd_resolved_conf: Further lines for `/etc/systemd/resolved.conf`.
+        :param Union[_builtins.str, 'GkeCgroupMode'] cgroup_mode: The version of cgroups.
+        :param 'GkeCustomNodeInit' custom_node_init: What a node runs when it starts.
+        :param 'GkeDiskIoScheduler' disk_io_scheduler: The I/O schedulers of the disks.
+        :param 'GkeHugepages' hugepages: Huge pages that are set aside at boot.
+        :param 'GkeKernelOverrides' kernel_overrides: Kernel settings that are not sysctls.
+        :param 'GkeKernelModuleLoading' node_kernel_module_loading: Which kernel modules may be loaded.
+        :param 'GkeVfioConfig' node_vfio_config: Direct access to devices.
+        :param 'GkeSwapConfig' swap_config: Swap space. There is none by default.
+        :param Mapping[str, _builtins.str] sysctls: Kernel parameters, from the list that GKE allows.
+        :param _builtins.str time_zone: The time zone, such as `Europe/Paris`.
+        :param Union[_builtins.str, 'GkeHugepageDefrag'] transparent_hugepage_defrag: When memory is compacted to make a transparent huge page.
+        :param Union[_builtins.str, 'GkeHugepageUse'] transparent_hugepage_enabled: Which memory gets transparent huge pages.
+        """
+        if accurate_time_config is not None:
+            pulumi.set(__self__, "accurate_time_config", accurate_time_config)
+        if additional_etc_hosts is not None:
+            pulumi.set(__self__, "additional_etc_hosts", additional_etc_hosts)
+        if additional_etc_resolv_conf is not None:
+            pulumi.set(__self__, "additional_etc_resolv_conf", additional_etc_resolv_conf)
+        if additional_etc_systemd_resolved_conf is not None:
+            pulumi.set(__self__, "additional_etc_systemd_resolved_conf", additional_etc_systemd_resolved_conf)
+        if cgroup_mode is not None:
+            pulumi.set(__self__, "cgroup_mode", cgroup_mode)
+        if custom_node_init is not None:
+            pulumi.set(__self__, "custom_node_init", custom_node_init)
+        if disk_io_scheduler is not None:
+            pulumi.set(__self__, "disk_io_scheduler", disk_io_scheduler)
+        if hugepages is not None:
+            pulumi.set(__self__, "hugepages", hugepages)
+        if kernel_overrides is not None:
+            pulumi.set(__self__, "kernel_overrides", kernel_overrides)
+        if node_kernel_module_loading is not None:
+            pulumi.set(__self__, "node_kernel_module_loading", node_kernel_module_loading)
+        if node_vfio_config is not None:
+            pulumi.set(__self__, "node_vfio_config", node_vfio_config)
+        if swap_config is not None:
+            pulumi.set(__self__, "swap_config", swap_config)
+        if sysctls is not None:
+            pulumi.set(__self__, "sysctls", sysctls)
+        if time_zone is not None:
+            pulumi.set(__self__, "time_zone", time_zone)
+        if transparent_hugepage_defrag is not None:
+            pulumi.set(__self__, "transparent_hugepage_defrag", transparent_hugepage_defrag)
+        if transparent_hugepage_enabled is not None:
+            pulumi.set(__self__, "transparent_hugepage_enabled", transparent_hugepage_enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="accurateTimeConfig")
+    def accurate_time_config(self) -> Optional['outputs.GkeAccurateTimeConfig']:
+        """
+        A more exact clock.
+        """
+        return pulumi.get(self, "accurate_time_config")
+
+    @_builtins.property
+    @pulumi.getter(name="additionalEtcHosts")
+    def additional_etc_hosts(self) -> Optional[Sequence['outputs.GkeEtcHostsEntry']]:
+        """
+        Further lines for `/etc/hosts`.
+        """
+        return pulumi.get(self, "additional_etc_hosts")
+
+    @_builtins.property
+    @pulumi.getter(name="additionalEtcResolvConf")
+    def additional_etc_resolv_conf(self) -> Optional[Sequence['outputs.GkeResolverEntry']]:
+        """
+        Further lines for `/etc/resolv.conf`.
+        """
+        return pulumi.get(self, "additional_etc_resolv_conf")
+
+    @_builtins.property
+    @pulumi.getter(name="additionalEtcSystemdResolvedConf")
+    def additional_etc_systemd_resolved_conf(self) -> Optional[Sequence['outputs.GkeResolverEntry']]:
+        """
+        Further lines for `/etc/systemd/resolved.conf`.
+        """
+        return pulumi.get(self, "additional_etc_systemd_resolved_conf")
+
+    @_builtins.property
+    @pulumi.getter(name="cgroupMode")
+    def cgroup_mode(self) -> Optional[_builtins.str]:
+        """
+        The version of cgroups.
+        """
+        return pulumi.get(self, "cgroup_mode")
+
+    @_builtins.property
+    @pulumi.getter(name="customNodeInit")
+    def custom_node_init(self) -> Optional['outputs.GkeCustomNodeInit']:
+        """
+        What a node runs when it starts.
+        """
+        return pulumi.get(self, "custom_node_init")
+
+    @_builtins.property
+    @pulumi.getter(name="diskIoScheduler")
+    def disk_io_scheduler(self) -> Optional['outputs.GkeDiskIoScheduler']:
+        """
+        The I/O schedulers of the disks.
+        """
+        return pulumi.get(self, "disk_io_scheduler")
+
+    @_builtins.property
+    @pulumi.getter
+    def hugepages(self) -> Optional['outputs.GkeHugepages']:
+        """
+        Huge pages that are set aside at boot.
+        """
+        return pulumi.get(self, "hugepages")
+
+    @_builtins.property
+    @pulumi.getter(name="kernelOverrides")
+    def kernel_overrides(self) -> Optional['outputs.GkeKernelOverrides']:
+        """
+        Kernel settings that are not sysctls.
+        """
+        return pulumi.get(self, "kernel_overrides")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeKernelModuleLoading")
+    def node_kernel_module_loading(self) -> Optional['outputs.GkeKernelModuleLoading']:
+        """
+        Which kernel modules may be loaded.
+        """
+        return pulumi.get(self, "node_kernel_module_loading")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeVfioConfig")
+    def node_vfio_config(self) -> Optional['outputs.GkeVfioConfig']:
+        """
+        Direct access to devices.
+        """
+        return pulumi.get(self, "node_vfio_config")
+
+    @_builtins.property
+    @pulumi.getter(name="swapConfig")
+    def swap_config(self) -> Optional['outputs.GkeSwapConfig']:
+        """
+        Swap space. There is none by default.
+        """
+        return pulumi.get(self, "swap_config")
+
+    @_builtins.property
+    @pulumi.getter
+    def sysctls(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        Kernel parameters, from the list that GKE allows.
+        """
+        return pulumi.get(self, "sysctls")
+
+    @_builtins.property
+    @pulumi.getter(name="timeZone")
+    def time_zone(self) -> Optional[_builtins.str]:
+        """
+        The time zone, such as `Europe/Paris`.
+        """
+        return pulumi.get(self, "time_zone")
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugepageDefrag")
+    def transparent_hugepage_defrag(self) -> Optional[_builtins.str]:
+        """
+        When memory is compacted to make a transparent huge page.
+        """
+        return pulumi.get(self, "transparent_hugepage_defrag")
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugepageEnabled")
+    def transparent_hugepage_enabled(self) -> Optional[_builtins.str]:
+        """
+        Which memory gets transparent huge pages.
+        """
+        return pulumi.get(self, "transparent_hugepage_enabled")
+
+
+@pulumi.output_type
+class GkeLocalSsds(dict):
+    """
+    Local NVMe SSDs.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "localSsdCount":
+            suggest = "local_ssd_count"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeLocalSsds. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeLocalSsds.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeLocalSsds.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 local_ssd_count: Optional[_builtins.int] = None):
+        """
+        Local NVMe SSDs.
+
+        :param _builtins.int local_ssd_count: How many each node has. Some machine types fix the number.
+        """
+        if local_ssd_count is not None:
+            pulumi.set(__self__, "local_ssd_count", local_ssd_count)
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdCount")
+    def local_ssd_count(self) -> Optional[_builtins.int]:
+        """
+        How many each node has. Some machine types fix the number.
+        """
+        return pulumi.get(self, "local_ssd_count")
+
+
+@pulumi.output_type
+class GkeLoggingConfig(dict):
+    """
+    Settings of the logging agent.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "variantConfig":
+            suggest = "variant_config"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeLoggingConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeLoggingConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeLoggingConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 variant_config: Optional['outputs.GkeLoggingVariantConfig'] = None):
+        """
+        Settings of the logging agent.
+
+        :param 'GkeLoggingVariantConfig' variant_config: Which agent runs.
+        """
+        if variant_config is not None:
+            pulumi.set(__self__, "variant_config", variant_config)
+
+    @_builtins.property
+    @pulumi.getter(name="variantConfig")
+    def variant_config(self) -> Optional['outputs.GkeLoggingVariantConfig']:
+        """
+        Which agent runs.
+        """
+        return pulumi.get(self, "variant_config")
+
+
+@pulumi.output_type
+class GkeLoggingVariantConfig(dict):
+    """
+    Which logging agent runs.
+    """
+    def __init__(__self__, *,
+                 variant: Optional[_builtins.str] = None):
+        """
+        Which logging agent runs.
+
+        :param Union[_builtins.str, 'GkeLoggingVariant'] variant: The usual one, or one that takes more resources and more logs.
+        """
+        if variant is not None:
+            pulumi.set(__self__, "variant", variant)
+
+    @_builtins.property
+    @pulumi.getter
+    def variant(self) -> Optional[_builtins.str]:
+        """
+        The usual one, or one that takes more resources and more logs.
+        """
+        return pulumi.get(self, "variant")
+
+
+@pulumi.output_type
+class GkeLruGen(dict):
+    """
+    Multi-generational page reclaim.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "minTtlMs":
+            suggest = "min_ttl_ms"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeLruGen. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeLruGen.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeLruGen.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 enabled: Optional[_builtins.bool] = None,
+                 min_ttl_ms: Optional[_builtins.int] = None):
+        """
+        Multi-generational page reclaim.
+
+        :param _builtins.bool enabled: Whether it is on.
+        :param _builtins.int min_ttl_ms: Pages used within this many milliseconds are not reclaimed.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if min_ttl_ms is not None:
+            pulumi.set(__self__, "min_ttl_ms", min_ttl_ms)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+    @_builtins.property
+    @pulumi.getter(name="minTtlMs")
+    def min_ttl_ms(self) -> Optional[_builtins.int]:
+        """
+        Pages used within this many milliseconds are not reclaimed.
+        """
+        return pulumi.get(self, "min_ttl_ms")
+
+
+@pulumi.output_type
+class GkeMaintenancePolicy(dict):
+    """
+    When GKE leaves a pool alone.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "exclusionUntilEndOfSupport":
+            suggest = "exclusion_until_end_of_support"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeMaintenancePolicy. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeMaintenancePolicy.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeMaintenancePolicy.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 exclusion_until_end_of_support: Optional['outputs.GkeSwitch'] = None):
+        """
+        When GKE leaves a pool alone.
+
+        :param 'GkeSwitch' exclusion_until_end_of_support: Holds back automatic upgrades for as long as the version is supported.
+        """
+        if exclusion_until_end_of_support is not None:
+            pulumi.set(__self__, "exclusion_until_end_of_support", exclusion_until_end_of_support)
+
+    @_builtins.property
+    @pulumi.getter(name="exclusionUntilEndOfSupport")
+    def exclusion_until_end_of_support(self) -> Optional['outputs.GkeSwitch']:
+        """
+        Holds back automatic upgrades for as long as the version is supported.
+        """
+        return pulumi.get(self, "exclusion_until_end_of_support")
+
+
+@pulumi.output_type
+class GkeMaxPodsConstraint(dict):
+    """
+    A limit on pods.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "maxPodsPerNode":
+            suggest = "max_pods_per_node"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeMaxPodsConstraint. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeMaxPodsConstraint.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeMaxPodsConstraint.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 max_pods_per_node: Optional[_builtins.int] = None):
+        """
+        A limit on pods.
+
+        :param _builtins.int max_pods_per_node: The most on one node.
+        """
+        if max_pods_per_node is not None:
+            pulumi.set(__self__, "max_pods_per_node", max_pods_per_node)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPodsPerNode")
+    def max_pods_per_node(self) -> Optional[_builtins.int]:
+        """
+        The most on one node.
+        """
+        return pulumi.get(self, "max_pods_per_node")
+
+
+@pulumi.output_type
+class GkeMemoryManager(dict):
+    """
+    How memory is assigned across NUMA nodes.
+    """
+    def __init__(__self__, *,
+                 policy: Optional[_builtins.str] = None):
+        """
+        How memory is assigned across NUMA nodes.
+
+        :param _builtins.str policy: `None` or `Static`.
+        """
+        if policy is not None:
+            pulumi.set(__self__, "policy", policy)
+
+    @_builtins.property
+    @pulumi.getter
+    def policy(self) -> Optional[_builtins.str]:
+        """
+        `None` or `Static`.
+        """
+        return pulumi.get(self, "policy")
+
+
+@pulumi.output_type
+class GkeNetworkConfig(dict):
+    """
+    Where a pool's network differs from its cluster's.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "acceleratorNetworkProfile":
+            suggest = "accelerator_network_profile"
+        elif key == "additionalNodeNetworkConfigs":
+            suggest = "additional_node_network_configs"
+        elif key == "additionalPodNetworkConfigs":
+            suggest = "additional_pod_network_configs"
+        elif key == "createPodRange":
+            suggest = "create_pod_range"
+        elif key == "datapathProvider":
+            suggest = "datapath_provider"
+        elif key == "enablePrivateNodes":
+            suggest = "enable_private_nodes"
+        elif key == "networkPerformanceConfig":
+            suggest = "network_performance_config"
+        elif key == "podCidrOverprovisionConfig":
+            suggest = "pod_cidr_overprovision_config"
+        elif key == "podIpv4CidrBlock":
+            suggest = "pod_ipv4_cidr_block"
+        elif key == "podRange":
+            suggest = "pod_range"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeNetworkConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeNetworkConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeNetworkConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 accelerator_network_profile: Optional[_builtins.str] = None,
+                 additional_node_network_configs: Optional[Sequence['outputs.GkeAdditionalNodeNetwork']] = None,
+                 additional_pod_network_configs: Optional[Sequence['outputs.GkeAdditionalPodNetwork']] = None,
+                 create_pod_range: Optional[_builtins.bool] = None,
+                 datapath_provider: Optional[_builtins.str] = None,
+                 enable_private_nodes: Optional[_builtins.bool] = None,
+                 network: Optional[_builtins.str] = None,
+                 network_performance_config: Optional['outputs.GkeNetworkPerformanceConfig'] = None,
+                 pod_cidr_overprovision_config: Optional['outputs.GkePodCidrOverprovisionConfig'] = None,
+                 pod_ipv4_cidr_block: Optional[_builtins.str] = None,
+                 pod_range: Optional[_builtins.str] = None,
+                 subnetwork: Optional[_builtins.str] = None):
+        """
+        Where a pool's network differs from its cluster's.
+
+        :param _builtins.str accelerator_network_profile: `auto` lets GKE set up the networks that the accelerators need.
+        :param Sequence['GkeAdditionalNodeNetwork'] additional_node_network_configs: Further network interfaces for each node.
+        :param Sequence['GkeAdditionalPodNetwork'] additional_pod_network_configs: Further networks for pods.
+        :param _builtins.bool create_pod_range: Whether GKE makes a new secondary range for the pods.
+        :param Union[_builtins.str, 'GkeDatapathProvider'] datapath_provider: The dataplane of the nodes.
+        :param _builtins.bool enable_private_nodes: Whether the nodes have no public address. A new pool defaults to its cluster's choice.
+        :param _builtins.str network: The VPC of the nodes, by name or path.
+        :param 'GkeNetworkPerformanceConfig' network_performance_config: The bandwidth of each node.
+        :param 'GkePodCidrOverprovisionConfig' pod_cidr_overprovision_config: Whether a node gets twice as many pod addresses as it may have pods.
+        :param _builtins.str pod_ipv4_cidr_block: The addresses of a new range: a CIDR block, or only a size such as `/20`. Needs `createPodRange`.
+        :param _builtins.str pod_range: The name of the pods' secondary range, new or existing.
+        :param _builtins.str subnetwork: The subnet of the nodes, by name or path. By default GKE picks one of the cluster's.
+        """
+        if accelerator_network_profile is not None:
+            pulumi.set(__self__, "accelerator_network_profile", accelerator_network_profile)
+        if additional_node_network_configs is not None:
+            pulumi.set(__self__, "additional_node_network_configs", additional_node_network_configs)
+        if additional_pod_network_configs is not None:
+            pulumi.set(__self__, "additional_pod_network_configs", additional_pod_network_configs)
+        if create_pod_range is not None:
+            pulumi.set(__self__, "create_pod_range", create_pod_range)
+        if datapath_provider is not None:
+            pulumi.set(__self__, "datapath_provider", datapath_provider)
+        if enable_private_nodes is not None:
+            pulumi.set(__self__, "enable_private_nodes", enable_private_nodes)
+        if network is not None:
+            pulumi.set(__self__, "network", network)
+        if network_performance_config is not None:
+            pulumi.set(__self__, "network_performance_config", network_performance_config)
+        if pod_cidr_overprovision_config is not None:
+            pulumi.set(__self__, "pod_cidr_overprovision_config", pod_cidr_overprovision_config)
+        if pod_ipv4_cidr_block is not None:
+            pulumi.set(__self__, "pod_ipv4_cidr_block", pod_ipv4_cidr_block)
+        if pod_range is not None:
+            pulumi.set(__self__, "pod_range", pod_range)
+        if subnetwork is not None:
+            pulumi.set(__self__, "subnetwork", subnetwork)
+
+    @_builtins.property
+    @pulumi.getter(name="acceleratorNetworkProfile")
+    def accelerator_network_profile(self) -> Optional[_builtins.str]:
+        """
+        `auto` lets GKE set up the networks that the accelerators need.
+        """
+        return pulumi.get(self, "accelerator_network_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="additionalNodeNetworkConfigs")
+    def additional_node_network_configs(self) -> Optional[Sequence['outputs.GkeAdditionalNodeNetwork']]:
+        """
+        Further network interfaces for each node.
+        """
+        return pulumi.get(self, "additional_node_network_configs")
+
+    @_builtins.property
+    @pulumi.getter(name="additionalPodNetworkConfigs")
+    def additional_pod_network_configs(self) -> Optional[Sequence['outputs.GkeAdditionalPodNetwork']]:
+        """
+        Further networks for pods.
+        """
+        return pulumi.get(self, "additional_pod_network_configs")
+
+    @_builtins.property
+    @pulumi.getter(name="createPodRange")
+    def create_pod_range(self) -> Optional[_builtins.bool]:
+        """
+        Whether GKE makes a new secondary range for the pods.
+        """
+        return pulumi.get(self, "create_pod_range")
+
+    @_builtins.property
+    @pulumi.getter(name="datapathProvider")
+    def datapath_provider(self) -> Optional[_builtins.str]:
+        """
+        The dataplane of the nodes.
+        """
+        return pulumi.get(self, "datapath_provider")
+
+    @_builtins.property
+    @pulumi.getter(name="enablePrivateNodes")
+    def enable_private_nodes(self) -> Optional[_builtins.bool]:
+        """
+        Whether the nodes have no public address. A new pool defaults to its cluster's choice.
+        """
+        return pulumi.get(self, "enable_private_nodes")
+
+    @_builtins.property
+    @pulumi.getter
+    def network(self) -> Optional[_builtins.str]:
+        """
+        The VPC of the nodes, by name or path.
+        """
+        return pulumi.get(self, "network")
+
+    @_builtins.property
+    @pulumi.getter(name="networkPerformanceConfig")
+    def network_performance_config(self) -> Optional['outputs.GkeNetworkPerformanceConfig']:
+        """
+        The bandwidth of each node.
+        """
+        return pulumi.get(self, "network_performance_config")
+
+    @_builtins.property
+    @pulumi.getter(name="podCidrOverprovisionConfig")
+    def pod_cidr_overprovision_config(self) -> Optional['outputs.GkePodCidrOverprovisionConfig']:
+        """
+        Whether a node gets twice as many pod addresses as it may have pods.
+        """
+        return pulumi.get(self, "pod_cidr_overprovision_config")
+
+    @_builtins.property
+    @pulumi.getter(name="podIpv4CidrBlock")
+    def pod_ipv4_cidr_block(self) -> Optional[_builtins.str]:
+        """
+        The addresses of a new range: a CIDR block, or only a size such as `/20`. Needs `createPodRange`.
+        """
+        return pulumi.get(self, "pod_ipv4_cidr_block")
+
+    @_builtins.property
+    @pulumi.getter(name="podRange")
+    def pod_range(self) -> Optional[_builtins.str]:
+        """
+        The name of the pods' secondary range, new or existing.
+        """
+        return pulumi.get(self, "pod_range")
+
+    @_builtins.property
+    @pulumi.getter
+    def subnetwork(self) -> Optional[_builtins.str]:
+        """
+        The subnet of the nodes, by name or path. By default GKE picks one of the cluster's.
+        """
+        return pulumi.get(self, "subnetwork")
+
+
+@pulumi.output_type
+class GkeNetworkPerformanceConfig(dict):
+    """
+    The bandwidth of a node.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "externalIpEgressBandwidthTier":
+            suggest = "external_ip_egress_bandwidth_tier"
+        elif key == "totalEgressBandwidthTier":
+            suggest = "total_egress_bandwidth_tier"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeNetworkPerformanceConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeNetworkPerformanceConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeNetworkPerformanceConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 external_ip_egress_bandwidth_tier: Optional[_builtins.str] = None,
+                 total_egress_bandwidth_tier: Optional[_builtins.str] = None):
+        """
+        The bandwidth of a node.
+
+        :param Union[_builtins.str, 'GkeBandwidthTier'] external_ip_egress_bandwidth_tier: The tier of traffic to public addresses.
+        :param Union[_builtins.str, 'GkeBandwidthTier'] total_egress_bandwidth_tier: The tier of all outgoing traffic. `TIER_1` needs gVNIC.
+        """
+        if external_ip_egress_bandwidth_tier is not None:
+            pulumi.set(__self__, "external_ip_egress_bandwidth_tier", external_ip_egress_bandwidth_tier)
+        if total_egress_bandwidth_tier is not None:
+            pulumi.set(__self__, "total_egress_bandwidth_tier", total_egress_bandwidth_tier)
+
+    @_builtins.property
+    @pulumi.getter(name="externalIpEgressBandwidthTier")
+    def external_ip_egress_bandwidth_tier(self) -> Optional[_builtins.str]:
+        """
+        The tier of traffic to public addresses.
+        """
+        return pulumi.get(self, "external_ip_egress_bandwidth_tier")
+
+    @_builtins.property
+    @pulumi.getter(name="totalEgressBandwidthTier")
+    def total_egress_bandwidth_tier(self) -> Optional[_builtins.str]:
+        """
+        The tier of all outgoing traffic. `TIER_1` needs gVNIC.
+        """
+        return pulumi.get(self, "total_egress_bandwidth_tier")
+
+
+@pulumi.output_type
+class GkeNodeAffinity(dict):
+    """
+    A condition on a label of sole-tenant nodes.
+    """
+    def __init__(__self__, *,
+                 key: Optional[_builtins.str] = None,
+                 operator: Optional[_builtins.str] = None,
+                 values: Optional[Sequence[_builtins.str]] = None):
+        """
+        A condition on a label of sole-tenant nodes.
+
+        :param _builtins.str key: The label.
+        :param Union[_builtins.str, 'GkeAffinityOperator'] operator: Whether its value must be among `values`, or must not.
+        :param Sequence[_builtins.str] values: The values.
+        """
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if operator is not None:
+            pulumi.set(__self__, "operator", operator)
+        if values is not None:
+            pulumi.set(__self__, "values", values)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> Optional[_builtins.str]:
+        """
+        The label.
+        """
+        return pulumi.get(self, "key")
+
+    @_builtins.property
+    @pulumi.getter
+    def operator(self) -> Optional[_builtins.str]:
+        """
+        Whether its value must be among `values`, or must not.
+        """
+        return pulumi.get(self, "operator")
+
+    @_builtins.property
+    @pulumi.getter
+    def values(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The values.
+        """
+        return pulumi.get(self, "values")
+
+
+@pulumi.output_type
+class GkeNodeConfig(dict):
+    """
+    The API's NodeConfig. Its machine type, disk size, spot and preemptible flags, labels, taints and resource
+    labels are the portable inputs `instanceTypes`, `diskSizeGb`, `capacityType`, `labels`, `taints` and `tags`.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "advancedMachineFeatures":
+            suggest = "advanced_machine_features"
+        elif key == "bootDisk":
+            suggest = "boot_disk"
+        elif key == "bootDiskKmsKey":
+            suggest = "boot_disk_kms_key"
+        elif key == "confidentialNodes":
+            suggest = "confidential_nodes"
+        elif key == "consolidationDelay":
+            suggest = "consolidation_delay"
+        elif key == "containerdConfig":
+            suggest = "containerd_config"
+        elif key == "diskType":
+            suggest = "disk_type"
+        elif key == "enableConfidentialStorage":
+            suggest = "enable_confidential_storage"
+        elif key == "ephemeralStorageConfig":
+            suggest = "ephemeral_storage_config"
+        elif key == "ephemeralStorageLocalSsdConfig":
+            suggest = "ephemeral_storage_local_ssd_config"
+        elif key == "fastSocket":
+            suggest = "fast_socket"
+        elif key == "flexStart":
+            suggest = "flex_start"
+        elif key == "gcfsConfig":
+            suggest = "gcfs_config"
+        elif key == "gpuDirectConfig":
+            suggest = "gpu_direct_config"
+        elif key == "hostMaintenancePolicy":
+            suggest = "host_maintenance_policy"
+        elif key == "imageType":
+            suggest = "image_type"
+        elif key == "kubeletConfig":
+            suggest = "kubelet_config"
+        elif key == "linuxNodeConfig":
+            suggest = "linux_node_config"
+        elif key == "localNvmeSsdBlockConfig":
+            suggest = "local_nvme_ssd_block_config"
+        elif key == "localSsdCount":
+            suggest = "local_ssd_count"
+        elif key == "localSsdEncryptionMode":
+            suggest = "local_ssd_encryption_mode"
+        elif key == "loggingConfig":
+            suggest = "logging_config"
+        elif key == "maxRunDuration":
+            suggest = "max_run_duration"
+        elif key == "minCpuPlatform":
+            suggest = "min_cpu_platform"
+        elif key == "nodeGroup":
+            suggest = "node_group"
+        elif key == "nodeImageConfig":
+            suggest = "node_image_config"
+        elif key == "oauthScopes":
+            suggest = "oauth_scopes"
+        elif key == "reservationAffinity":
+            suggest = "reservation_affinity"
+        elif key == "resourceManagerTags":
+            suggest = "resource_manager_tags"
+        elif key == "sandboxConfig":
+            suggest = "sandbox_config"
+        elif key == "secondaryBootDisks":
+            suggest = "secondary_boot_disks"
+        elif key == "serviceAccount":
+            suggest = "service_account"
+        elif key == "shieldedInstanceConfig":
+            suggest = "shielded_instance_config"
+        elif key == "soleTenantConfig":
+            suggest = "sole_tenant_config"
+        elif key == "storagePools":
+            suggest = "storage_pools"
+        elif key == "taintConfig":
+            suggest = "taint_config"
+        elif key == "windowsNodeConfig":
+            suggest = "windows_node_config"
+        elif key == "workloadMetadataConfig":
+            suggest = "workload_metadata_config"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeNodeConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeNodeConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeNodeConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 accelerators: Optional[Sequence['outputs.GkeAccelerator']] = None,
+                 advanced_machine_features: Optional['outputs.GkeAdvancedMachineFeatures'] = None,
+                 boot_disk: Optional['outputs.GkeBootDisk'] = None,
+                 boot_disk_kms_key: Optional[_builtins.str] = None,
+                 confidential_nodes: Optional['outputs.GkeConfidentialNodes'] = None,
+                 consolidation_delay: Optional[_builtins.str] = None,
+                 containerd_config: Optional['outputs.GkeContainerdConfig'] = None,
+                 disk_type: Optional[_builtins.str] = None,
+                 enable_confidential_storage: Optional[_builtins.bool] = None,
+                 ephemeral_storage_config: Optional['outputs.GkeLocalSsds'] = None,
+                 ephemeral_storage_local_ssd_config: Optional['outputs.GkeEphemeralStorageLocalSsdConfig'] = None,
+                 fast_socket: Optional['outputs.GkeSwitch'] = None,
+                 flex_start: Optional[_builtins.bool] = None,
+                 gcfs_config: Optional['outputs.GkeSwitch'] = None,
+                 gpu_direct_config: Optional['outputs.GkeGpuDirectConfig'] = None,
+                 gvnic: Optional['outputs.GkeSwitch'] = None,
+                 host_maintenance_policy: Optional['outputs.GkeHostMaintenancePolicy'] = None,
+                 image_type: Optional[_builtins.str] = None,
+                 kubelet_config: Optional['outputs.GkeKubeletConfig'] = None,
+                 linux_node_config: Optional['outputs.GkeLinuxNodeConfig'] = None,
+                 local_nvme_ssd_block_config: Optional['outputs.GkeLocalSsds'] = None,
+                 local_ssd_count: Optional[_builtins.int] = None,
+                 local_ssd_encryption_mode: Optional[_builtins.str] = None,
+                 logging_config: Optional['outputs.GkeLoggingConfig'] = None,
+                 max_run_duration: Optional[_builtins.str] = None,
+                 metadata: Optional[Mapping[str, _builtins.str]] = None,
+                 min_cpu_platform: Optional[_builtins.str] = None,
+                 node_group: Optional[_builtins.str] = None,
+                 node_image_config: Optional['outputs.GkeNodeImageConfig'] = None,
+                 oauth_scopes: Optional[Sequence[_builtins.str]] = None,
+                 reservation_affinity: Optional['outputs.GkeReservationAffinity'] = None,
+                 resource_manager_tags: Optional['outputs.GkeResourceManagerTags'] = None,
+                 sandbox_config: Optional['outputs.GkeSandboxConfig'] = None,
+                 secondary_boot_disks: Optional[Sequence['outputs.GkeSecondaryBootDisk']] = None,
+                 service_account: Optional[_builtins.str] = None,
+                 shielded_instance_config: Optional['outputs.GkeShieldedInstanceConfig'] = None,
+                 sole_tenant_config: Optional['outputs.GkeSoleTenantConfig'] = None,
+                 storage_pools: Optional[Sequence[_builtins.str]] = None,
+                 tags: Optional[Sequence[_builtins.str]] = None,
+                 taint_config: Optional['outputs.GkeTaintConfig'] = None,
+                 windows_node_config: Optional['outputs.GkeWindowsNodeConfig'] = None,
+                 workload_metadata_config: Optional['outputs.GkeWorkloadMetadataConfig'] = None):
+        """
+        The API's NodeConfig. Its machine type, disk size, spot and preemptible flags, labels, taints and resource
+        labels are the portable inputs `instanceTypes`, `diskSizeGb`, `capacityType`, `labels`, `taints` and `tags`.
+
+        :param Sequence['GkeAccelerator'] accelerators: The GPUs of each node.
+        :param 'GkeAdvancedMachineFeatures' advanced_machine_features: Threads, nested virtualization and performance counters.
+        :param 'GkeBootDisk' boot_disk: The speed of a Hyperdisk boot disk. Its size is `diskSizeGb`, and its kind is `diskType`.
+        :param _builtins.str boot_disk_kms_key: The path of the Cloud KMS key that encrypts the boot disk.
+        :param 'GkeConfidentialNodes' confidential_nodes: Encryption of the nodes' memory.
+        :param _builtins.str consolidation_delay: How long a node must be underused before the autoscaler removes it, such as `600s`.
+        :param 'GkeContainerdConfig' containerd_config: Settings of the container runtime.
+        :param _builtins.str disk_type: The kind of boot disk, such as `pd-ssd`. Defaults to `pd-balanced`, or to `hyperdisk-balanced` on machines
+               that take nothing else.
+        :param _builtins.bool enable_confidential_storage: Whether the boot disk is in confidential mode.
+        :param 'GkeLocalSsds' ephemeral_storage_config: The older form of `ephemeralStorageLocalSsdConfig`.
+        :param 'GkeEphemeralStorageLocalSsdConfig' ephemeral_storage_local_ssd_config: Local SSDs for ephemeral storage, which is otherwise on the boot disk.
+        :param 'GkeSwitch' fast_socket: NCCL Fast Socket, which needs gVNIC.
+        :param _builtins.bool flex_start: Whether machines are obtained in flex-start mode.
+        :param 'GkeSwitch' gcfs_config: Image streaming.
+        :param 'GkeGpuDirectConfig' gpu_direct_config: Direct traffic between the GPUs of different nodes.
+        :param 'GkeSwitch' gvnic: Google's virtual network interface.
+        :param 'GkeHostMaintenancePolicy' host_maintenance_policy: When the hosts under the nodes are maintained.
+        :param _builtins.str image_type: The operating system image, such as `UBUNTU_CONTAINERD`, in any letter case.
+        :param 'GkeKubeletConfig' kubelet_config: Settings of the kubelet.
+        :param 'GkeLinuxNodeConfig' linux_node_config: Settings of Linux.
+        :param 'GkeLocalSsds' local_nvme_ssd_block_config: Local NVMe SSDs as raw block devices.
+        :param _builtins.int local_ssd_count: The number of local SCSI SSDs on each node.
+        :param Union[_builtins.str, 'GkeLocalSsdEncryptionMode'] local_ssd_encryption_mode: How local SSDs are encrypted.
+        :param 'GkeLoggingConfig' logging_config: Settings of the logging agent.
+        :param _builtins.str max_run_duration: How long a node may live, such as `86400s`.
+        :param Mapping[str, _builtins.str] metadata: Compute Engine metadata for each machine.
+        :param _builtins.str min_cpu_platform: The oldest CPU to run on, such as `Intel Ice Lake`.
+        :param _builtins.str node_group: The sole-tenant node group to run on.
+        :param 'GkeNodeImageConfig' node_image_config: An image of your own. Needs the `imageType` `CUSTOM_CONTAINERD`.
+        :param Sequence[_builtins.str] oauth_scopes: The OAuth scopes of the machines: URLs, or gcloud's aliases such as `cloud-platform` and `storage-ro`.
+        :param 'GkeReservationAffinity' reservation_affinity: Which Compute Engine reservations the machines use.
+        :param 'GkeResourceManagerTags' resource_manager_tags: Resource Manager tags for the machines, as firewall policies use them.
+        :param 'GkeSandboxConfig' sandbox_config: GKE Sandbox.
+        :param Sequence['GkeSecondaryBootDisk'] secondary_boot_disks: Further disks made from images, such as a cache of container images.
+        :param _builtins.str service_account: The email of the machines' service account. Defaults to the project's Compute Engine account.
+        :param 'GkeShieldedInstanceConfig' shielded_instance_config: Shielded VM features.
+        :param 'GkeSoleTenantConfig' sole_tenant_config: Which shared sole-tenant nodes to run on.
+        :param Sequence[_builtins.str] storage_pools: The paths of the Hyperdisk storage pools that hold the boot disks.
+        :param Sequence[_builtins.str] tags: Network tags, as firewall rules use them.
+        :param 'GkeTaintConfig' taint_config: Which taints GKE adds by itself.
+        :param 'GkeWindowsNodeConfig' windows_node_config: Settings of Windows.
+        :param 'GkeWorkloadMetadataConfig' workload_metadata_config: Which metadata server pods see. A new pool follows its cluster's use of Workload Identity.
+        """
+        if accelerators is not None:
+            pulumi.set(__self__, "accelerators", accelerators)
+        if advanced_machine_features is not None:
+            pulumi.set(__self__, "advanced_machine_features", advanced_machine_features)
+        if boot_disk is not None:
+            pulumi.set(__self__, "boot_disk", boot_disk)
+        if boot_disk_kms_key is not None:
+            pulumi.set(__self__, "boot_disk_kms_key", boot_disk_kms_key)
+        if confidential_nodes is not None:
+            pulumi.set(__self__, "confidential_nodes", confidential_nodes)
+        if consolidation_delay is not None:
+            pulumi.set(__self__, "consolidation_delay", consolidation_delay)
+        if containerd_config is not None:
+            pulumi.set(__self__, "containerd_config", containerd_config)
+        if disk_type is not None:
+            pulumi.set(__self__, "disk_type", disk_type)
+        if enable_confidential_storage is not None:
+            pulumi.set(__self__, "enable_confidential_storage", enable_confidential_storage)
+        if ephemeral_storage_config is not None:
+            pulumi.set(__self__, "ephemeral_storage_config", ephemeral_storage_config)
+        if ephemeral_storage_local_ssd_config is not None:
+            pulumi.set(__self__, "ephemeral_storage_local_ssd_config", ephemeral_storage_local_ssd_config)
+        if fast_socket is not None:
+            pulumi.set(__self__, "fast_socket", fast_socket)
+        if flex_start is not None:
+            pulumi.set(__self__, "flex_start", flex_start)
+        if gcfs_config is not None:
+            pulumi.set(__self__, "gcfs_config", gcfs_config)
+        if gpu_direct_config is not None:
+            pulumi.set(__self__, "gpu_direct_config", gpu_direct_config)
+        if gvnic is not None:
+            pulumi.set(__self__, "gvnic", gvnic)
+        if host_maintenance_policy is not None:
+            pulumi.set(__self__, "host_maintenance_policy", host_maintenance_policy)
+        if image_type is not None:
+            pulumi.set(__self__, "image_type", image_type)
+        if kubelet_config is not None:
+            pulumi.set(__self__, "kubelet_config", kubelet_config)
+        if linux_node_config is not None:
+            pulumi.set(__self__, "linux_node_config", linux_node_config)
+        if local_nvme_ssd_block_config is not None:
+            pulumi.set(__self__, "local_nvme_ssd_block_config", local_nvme_ssd_block_config)
+        if local_ssd_count is not None:
+            pulumi.set(__self__, "local_ssd_count", local_ssd_count)
+        if local_ssd_encryption_mode is not None:
+            pulumi.set(__self__, "local_ssd_encryption_mode", local_ssd_encryption_mode)
+        if logging_config is not None:
+            pulumi.set(__self__, "logging_config", logging_config)
+        if max_run_duration is not None:
+            pulumi.set(__self__, "max_run_duration", max_run_duration)
+        if metadata is not None:
+            pulumi.set(__self__, "metadata", metadata)
+        if min_cpu_platform is not None:
+            pulumi.set(__self__, "min_cpu_platform", min_cpu_platform)
+        if node_group is not None:
+            pulumi.set(__self__, "node_group", node_group)
+        if node_image_config is not None:
+            pulumi.set(__self__, "node_image_config", node_image_config)
+        if oauth_scopes is not None:
+            pulumi.set(__self__, "oauth_scopes", oauth_scopes)
+        if reservation_affinity is not None:
+            pulumi.set(__self__, "reservation_affinity", reservation_affinity)
+        if resource_manager_tags is not None:
+            pulumi.set(__self__, "resource_manager_tags", resource_manager_tags)
+        if sandbox_config is not None:
+            pulumi.set(__self__, "sandbox_config", sandbox_config)
+        if secondary_boot_disks is not None:
+            pulumi.set(__self__, "secondary_boot_disks", secondary_boot_disks)
+        if service_account is not None:
+            pulumi.set(__self__, "service_account", service_account)
+        if shielded_instance_config is not None:
+            pulumi.set(__self__, "shielded_instance_config", shielded_instance_config)
+        if sole_tenant_config is not None:
+            pulumi.set(__self__, "sole_tenant_config", sole_tenant_config)
+        if storage_pools is not None:
+            pulumi.set(__self__, "storage_pools", storage_pools)
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+        if taint_config is not None:
+            pulumi.set(__self__, "taint_config", taint_config)
+        if windows_node_config is not None:
+            pulumi.set(__self__, "windows_node_config", windows_node_config)
+        if workload_metadata_config is not None:
+            pulumi.set(__self__, "workload_metadata_config", workload_metadata_config)
+
+    @_builtins.property
+    @pulumi.getter
+    def accelerators(self) -> Optional[Sequence['outputs.GkeAccelerator']]:
+        """
+        The GPUs of each node.
+        """
+        return pulumi.get(self, "accelerators")
+
+    @_builtins.property
+    @pulumi.getter(name="advancedMachineFeatures")
+    def advanced_machine_features(self) -> Optional['outputs.GkeAdvancedMachineFeatures']:
+        """
+        Threads, nested virtualization and performance counters.
+        """
+        return pulumi.get(self, "advanced_machine_features")
+
+    @_builtins.property
+    @pulumi.getter(name="bootDisk")
+    def boot_disk(self) -> Optional['outputs.GkeBootDisk']:
+        """
+        The speed of a Hyperdisk boot disk. Its size is `diskSizeGb`, and its kind is `diskType`.
+        """
+        return pulumi.get(self, "boot_disk")
+
+    @_builtins.property
+    @pulumi.getter(name="bootDiskKmsKey")
+    def boot_disk_kms_key(self) -> Optional[_builtins.str]:
+        """
+        The path of the Cloud KMS key that encrypts the boot disk.
+        """
+        return pulumi.get(self, "boot_disk_kms_key")
+
+    @_builtins.property
+    @pulumi.getter(name="confidentialNodes")
+    def confidential_nodes(self) -> Optional['outputs.GkeConfidentialNodes']:
+        """
+        Encryption of the nodes' memory.
+        """
+        return pulumi.get(self, "confidential_nodes")
+
+    @_builtins.property
+    @pulumi.getter(name="consolidationDelay")
+    def consolidation_delay(self) -> Optional[_builtins.str]:
+        """
+        How long a node must be underused before the autoscaler removes it, such as `600s`.
+        """
+        return pulumi.get(self, "consolidation_delay")
+
+    @_builtins.property
+    @pulumi.getter(name="containerdConfig")
+    def containerd_config(self) -> Optional['outputs.GkeContainerdConfig']:
+        """
+        Settings of the container runtime.
+        """
+        return pulumi.get(self, "containerd_config")
+
+    @_builtins.property
+    @pulumi.getter(name="diskType")
+    def disk_type(self) -> Optional[_builtins.str]:
+        """
+        The kind of boot disk, such as `pd-ssd`. Defaults to `pd-balanced`, or to `hyperdisk-balanced` on machines
+        that take nothing else.
+        """
+        return pulumi.get(self, "disk_type")
+
+    @_builtins.property
+    @pulumi.getter(name="enableConfidentialStorage")
+    def enable_confidential_storage(self) -> Optional[_builtins.bool]:
+        """
+        Whether the boot disk is in confidential mode.
+        """
+        return pulumi.get(self, "enable_confidential_storage")
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralStorageConfig")
+    def ephemeral_storage_config(self) -> Optional['outputs.GkeLocalSsds']:
+        """
+        The older form of `ephemeralStorageLocalSsdConfig`.
+        """
+        return pulumi.get(self, "ephemeral_storage_config")
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralStorageLocalSsdConfig")
+    def ephemeral_storage_local_ssd_config(self) -> Optional['outputs.GkeEphemeralStorageLocalSsdConfig']:
+        """
+        Local SSDs for ephemeral storage, which is otherwise on the boot disk.
+        """
+        return pulumi.get(self, "ephemeral_storage_local_ssd_config")
+
+    @_builtins.property
+    @pulumi.getter(name="fastSocket")
+    def fast_socket(self) -> Optional['outputs.GkeSwitch']:
+        """
+        NCCL Fast Socket, which needs gVNIC.
+        """
+        return pulumi.get(self, "fast_socket")
+
+    @_builtins.property
+    @pulumi.getter(name="flexStart")
+    def flex_start(self) -> Optional[_builtins.bool]:
+        """
+        Whether machines are obtained in flex-start mode.
+        """
+        return pulumi.get(self, "flex_start")
+
+    @_builtins.property
+    @pulumi.getter(name="gcfsConfig")
+    def gcfs_config(self) -> Optional['outputs.GkeSwitch']:
+        """
+        Image streaming.
+        """
+        return pulumi.get(self, "gcfs_config")
+
+    @_builtins.property
+    @pulumi.getter(name="gpuDirectConfig")
+    def gpu_direct_config(self) -> Optional['outputs.GkeGpuDirectConfig']:
+        """
+        Direct traffic between the GPUs of different nodes.
+        """
+        return pulumi.get(self, "gpu_direct_config")
+
+    @_builtins.property
+    @pulumi.getter
+    def gvnic(self) -> Optional['outputs.GkeSwitch']:
+        """
+        Google's virtual network interface.
+        """
+        return pulumi.get(self, "gvnic")
+
+    @_builtins.property
+    @pulumi.getter(name="hostMaintenancePolicy")
+    def host_maintenance_policy(self) -> Optional['outputs.GkeHostMaintenancePolicy']:
+        """
+        When the hosts under the nodes are maintained.
+        """
+        return pulumi.get(self, "host_maintenance_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="imageType")
+    def image_type(self) -> Optional[_builtins.str]:
+        """
+        The operating system image, such as `UBUNTU_CONTAINERD`, in any letter case.
+        """
+        return pulumi.get(self, "image_type")
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletConfig")
+    def kubelet_config(self) -> Optional['outputs.GkeKubeletConfig']:
+        """
+        Settings of the kubelet.
+        """
+        return pulumi.get(self, "kubelet_config")
+
+    @_builtins.property
+    @pulumi.getter(name="linuxNodeConfig")
+    def linux_node_config(self) -> Optional['outputs.GkeLinuxNodeConfig']:
+        """
+        Settings of Linux.
+        """
+        return pulumi.get(self, "linux_node_config")
+
+    @_builtins.property
+    @pulumi.getter(name="localNvmeSsdBlockConfig")
+    def local_nvme_ssd_block_config(self) -> Optional['outputs.GkeLocalSsds']:
+        """
+        Local NVMe SSDs as raw block devices.
+        """
+        return pulumi.get(self, "local_nvme_ssd_block_config")
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdCount")
+    def local_ssd_count(self) -> Optional[_builtins.int]:
+        """
+        The number of local SCSI SSDs on each node.
+        """
+        return pulumi.get(self, "local_ssd_count")
+
+    @_builtins.property
+    @pulumi.getter(name="localSsdEncryptionMode")
+    def local_ssd_encryption_mode(self) -> Optional[_builtins.str]:
+        """
+        How local SSDs are encrypted.
+        """
+        return pulumi.get(self, "local_ssd_encryption_mode")
+
+    @_builtins.property
+    @pulumi.getter(name="loggingConfig")
+    def logging_config(self) -> Optional['outputs.GkeLoggingConfig']:
+        """
+        Settings of the logging agent.
+        """
+        return pulumi.get(self, "logging_config")
+
+    @_builtins.property
+    @pulumi.getter(name="maxRunDuration")
+    def max_run_duration(self) -> Optional[_builtins.str]:
+        """
+        How long a node may live, such as `86400s`.
+        """
+        return pulumi.get(self, "max_run_duration")
+
+    @_builtins.property
+    @pulumi.getter
+    def metadata(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        Compute Engine metadata for each machine.
+        """
+        return pulumi.get(self, "metadata")
+
+    @_builtins.property
+    @pulumi.getter(name="minCpuPlatform")
+    def min_cpu_platform(self) -> Optional[_builtins.str]:
+        """
+        The oldest CPU to run on, such as `Intel Ice Lake`.
+        """
+        return pulumi.get(self, "min_cpu_platform")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeGroup")
+    def node_group(self) -> Optional[_builtins.str]:
+        """
+        The sole-tenant node group to run on.
+        """
+        return pulumi.get(self, "node_group")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeImageConfig")
+    def node_image_config(self) -> Optional['outputs.GkeNodeImageConfig']:
+        """
+        An image of your own. Needs the `imageType` `CUSTOM_CONTAINERD`.
+        """
+        return pulumi.get(self, "node_image_config")
+
+    @_builtins.property
+    @pulumi.getter(name="oauthScopes")
+    def oauth_scopes(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The OAuth scopes of the machines: URLs, or gcloud's aliases such as `cloud-platform` and `storage-ro`.
+        """
+        return pulumi.get(self, "oauth_scopes")
+
+    @_builtins.property
+    @pulumi.getter(name="reservationAffinity")
+    def reservation_affinity(self) -> Optional['outputs.GkeReservationAffinity']:
+        """
+        Which Compute Engine reservations the machines use.
+        """
+        return pulumi.get(self, "reservation_affinity")
+
+    @_builtins.property
+    @pulumi.getter(name="resourceManagerTags")
+    def resource_manager_tags(self) -> Optional['outputs.GkeResourceManagerTags']:
+        """
+        Resource Manager tags for the machines, as firewall policies use them.
+        """
+        return pulumi.get(self, "resource_manager_tags")
+
+    @_builtins.property
+    @pulumi.getter(name="sandboxConfig")
+    def sandbox_config(self) -> Optional['outputs.GkeSandboxConfig']:
+        """
+        GKE Sandbox.
+        """
+        return pulumi.get(self, "sandbox_config")
+
+    @_builtins.property
+    @pulumi.getter(name="secondaryBootDisks")
+    def secondary_boot_disks(self) -> Optional[Sequence['outputs.GkeSecondaryBootDisk']]:
+        """
+        Further disks made from images, such as a cache of container images.
+        """
+        return pulumi.get(self, "secondary_boot_disks")
+
+    @_builtins.property
+    @pulumi.getter(name="serviceAccount")
+    def service_account(self) -> Optional[_builtins.str]:
+        """
+        The email of the machines' service account. Defaults to the project's Compute Engine account.
+        """
+        return pulumi.get(self, "service_account")
+
+    @_builtins.property
+    @pulumi.getter(name="shieldedInstanceConfig")
+    def shielded_instance_config(self) -> Optional['outputs.GkeShieldedInstanceConfig']:
+        """
+        Shielded VM features.
+        """
+        return pulumi.get(self, "shielded_instance_config")
+
+    @_builtins.property
+    @pulumi.getter(name="soleTenantConfig")
+    def sole_tenant_config(self) -> Optional['outputs.GkeSoleTenantConfig']:
+        """
+        Which shared sole-tenant nodes to run on.
+        """
+        return pulumi.get(self, "sole_tenant_config")
+
+    @_builtins.property
+    @pulumi.getter(name="storagePools")
+    def storage_pools(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The paths of the Hyperdisk storage pools that hold the boot disks.
+        """
+        return pulumi.get(self, "storage_pools")
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Network tags, as firewall rules use them.
+        """
+        return pulumi.get(self, "tags")
+
+    @_builtins.property
+    @pulumi.getter(name="taintConfig")
+    def taint_config(self) -> Optional['outputs.GkeTaintConfig']:
+        """
+        Which taints GKE adds by itself.
+        """
+        return pulumi.get(self, "taint_config")
+
+    @_builtins.property
+    @pulumi.getter(name="windowsNodeConfig")
+    def windows_node_config(self) -> Optional['outputs.GkeWindowsNodeConfig']:
+        """
+        Settings of Windows.
+        """
+        return pulumi.get(self, "windows_node_config")
+
+    @_builtins.property
+    @pulumi.getter(name="workloadMetadataConfig")
+    def workload_metadata_config(self) -> Optional['outputs.GkeWorkloadMetadataConfig']:
+        """
+        Which metadata server pods see. A new pool follows its cluster's use of Workload Identity.
+        """
+        return pulumi.get(self, "workload_metadata_config")
+
+
+@pulumi.output_type
+class GkeNodeDrainConfig(dict):
+    """
+    How GKE itself drains nodes.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "graceTerminationDuration":
+            suggest = "grace_termination_duration"
+        elif key == "pdbTimeoutDuration":
+            suggest = "pdb_timeout_duration"
+        elif key == "respectPdbDuringNodePoolDeletion":
+            suggest = "respect_pdb_during_node_pool_deletion"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeNodeDrainConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeNodeDrainConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeNodeDrainConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 grace_termination_duration: Optional[_builtins.str] = None,
+                 pdb_timeout_duration: Optional[_builtins.str] = None,
+                 respect_pdb_during_node_pool_deletion: Optional[_builtins.bool] = None):
+        """
+        How GKE itself drains nodes.
+
+        :param _builtins.str grace_termination_duration: How long pods get to stop, such as `600s`. Google must enable this for the project.
+        :param _builtins.str pdb_timeout_duration: How long a drain waits on a budget, such as `1800s`. Google must enable this for the project.
+        :param _builtins.bool respect_pdb_during_node_pool_deletion: Whether deleting the pool honours PodDisruptionBudgets, for up to an hour. A new pool defaults to true.
+        """
+        if grace_termination_duration is not None:
+            pulumi.set(__self__, "grace_termination_duration", grace_termination_duration)
+        if pdb_timeout_duration is not None:
+            pulumi.set(__self__, "pdb_timeout_duration", pdb_timeout_duration)
+        if respect_pdb_during_node_pool_deletion is not None:
+            pulumi.set(__self__, "respect_pdb_during_node_pool_deletion", respect_pdb_during_node_pool_deletion)
+
+    @_builtins.property
+    @pulumi.getter(name="graceTerminationDuration")
+    def grace_termination_duration(self) -> Optional[_builtins.str]:
+        """
+        How long pods get to stop, such as `600s`. Google must enable this for the project.
+        """
+        return pulumi.get(self, "grace_termination_duration")
+
+    @_builtins.property
+    @pulumi.getter(name="pdbTimeoutDuration")
+    def pdb_timeout_duration(self) -> Optional[_builtins.str]:
+        """
+        How long a drain waits on a budget, such as `1800s`. Google must enable this for the project.
+        """
+        return pulumi.get(self, "pdb_timeout_duration")
+
+    @_builtins.property
+    @pulumi.getter(name="respectPdbDuringNodePoolDeletion")
+    def respect_pdb_during_node_pool_deletion(self) -> Optional[_builtins.bool]:
+        """
+        Whether deleting the pool honours PodDisruptionBudgets, for up to an hour. A new pool defaults to true.
+        """
+        return pulumi.get(self, "respect_pdb_during_node_pool_deletion")
+
+
+@pulumi.output_type
+class GkeNodeImageConfig(dict):
+    """
+    A node image of your own.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "imageProject":
+            suggest = "image_project"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeNodeImageConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeNodeImageConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeNodeImageConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 image: Optional[_builtins.str] = None,
+                 image_project: Optional[_builtins.str] = None):
+        """
+        A node image of your own.
+
+        :param _builtins.str image: The image's name.
+        :param _builtins.str image_project: The project that holds it.
+        """
+        if image is not None:
+            pulumi.set(__self__, "image", image)
+        if image_project is not None:
+            pulumi.set(__self__, "image_project", image_project)
+
+    @_builtins.property
+    @pulumi.getter
+    def image(self) -> Optional[_builtins.str]:
+        """
+        The image's name.
+        """
+        return pulumi.get(self, "image")
+
+    @_builtins.property
+    @pulumi.getter(name="imageProject")
+    def image_project(self) -> Optional[_builtins.str]:
+        """
+        The project that holds it.
+        """
+        return pulumi.get(self, "image_project")
+
+
+@pulumi.output_type
+class GkeOpportunisticMaintenanceStrategy(dict):
+    """
+    Starts maintenance early on idle nodes.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "maintenanceAvailabilityWindow":
+            suggest = "maintenance_availability_window"
+        elif key == "minNodesPerPool":
+            suggest = "min_nodes_per_pool"
+        elif key == "nodeIdleTimeWindow":
+            suggest = "node_idle_time_window"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeOpportunisticMaintenanceStrategy. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeOpportunisticMaintenanceStrategy.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeOpportunisticMaintenanceStrategy.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 maintenance_availability_window: Optional[_builtins.str] = None,
+                 min_nodes_per_pool: Optional[_builtins.int] = None,
+                 node_idle_time_window: Optional[_builtins.str] = None):
+        """
+        Starts maintenance early on idle nodes.
+
+        :param _builtins.str maintenance_availability_window: How long before the scheduled date it may start, such as `604800s`.
+        :param _builtins.int min_nodes_per_pool: The fewest nodes that must keep running.
+        :param _builtins.str node_idle_time_window: How long a node must have been idle, such as `600s`.
+        """
+        if maintenance_availability_window is not None:
+            pulumi.set(__self__, "maintenance_availability_window", maintenance_availability_window)
+        if min_nodes_per_pool is not None:
+            pulumi.set(__self__, "min_nodes_per_pool", min_nodes_per_pool)
+        if node_idle_time_window is not None:
+            pulumi.set(__self__, "node_idle_time_window", node_idle_time_window)
+
+    @_builtins.property
+    @pulumi.getter(name="maintenanceAvailabilityWindow")
+    def maintenance_availability_window(self) -> Optional[_builtins.str]:
+        """
+        How long before the scheduled date it may start, such as `604800s`.
+        """
+        return pulumi.get(self, "maintenance_availability_window")
+
+    @_builtins.property
+    @pulumi.getter(name="minNodesPerPool")
+    def min_nodes_per_pool(self) -> Optional[_builtins.int]:
+        """
+        The fewest nodes that must keep running.
+        """
+        return pulumi.get(self, "min_nodes_per_pool")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeIdleTimeWindow")
+    def node_idle_time_window(self) -> Optional[_builtins.str]:
+        """
+        How long a node must have been idle, such as `600s`.
+        """
+        return pulumi.get(self, "node_idle_time_window")
+
+
+@pulumi.output_type
+class GkePlacementPolicy(dict):
+    """
+    How close together machines are placed.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "policyName":
+            suggest = "policy_name"
+        elif key == "tpuTopology":
+            suggest = "tpu_topology"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkePlacementPolicy. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkePlacementPolicy.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkePlacementPolicy.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 policy_name: Optional[_builtins.str] = None,
+                 tpu_topology: Optional[_builtins.str] = None,
+                 type: Optional[_builtins.str] = None):
+        """
+        How close together machines are placed.
+
+        :param _builtins.str policy_name: A Compute Engine resource policy of your own, in the pool's project and region.
+        :param _builtins.str tpu_topology: The shape of a TPU slice, such as `2x2x2`.
+        :param Union[_builtins.str, 'GkePlacementType'] type: `COMPACT` keeps them near each other, for low latency.
+        """
+        if policy_name is not None:
+            pulumi.set(__self__, "policy_name", policy_name)
+        if tpu_topology is not None:
+            pulumi.set(__self__, "tpu_topology", tpu_topology)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter(name="policyName")
+    def policy_name(self) -> Optional[_builtins.str]:
+        """
+        A Compute Engine resource policy of your own, in the pool's project and region.
+        """
+        return pulumi.get(self, "policy_name")
+
+    @_builtins.property
+    @pulumi.getter(name="tpuTopology")
+    def tpu_topology(self) -> Optional[_builtins.str]:
+        """
+        The shape of a TPU slice, such as `2x2x2`.
+        """
+        return pulumi.get(self, "tpu_topology")
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> Optional[_builtins.str]:
+        """
+        `COMPACT` keeps them near each other, for low latency.
+        """
+        return pulumi.get(self, "type")
+
+
+@pulumi.output_type
+class GkePodCidrOverprovisionConfig(dict):
+    """
+    Whether a node gets spare pod addresses.
+    """
+    def __init__(__self__, *,
+                 disable: Optional[_builtins.bool] = None):
+        """
+        Whether a node gets spare pod addresses.
+
+        :param _builtins.bool disable: True gives it no more than it needs.
+        """
+        if disable is not None:
+            pulumi.set(__self__, "disable", disable)
+
+    @_builtins.property
+    @pulumi.getter
+    def disable(self) -> Optional[_builtins.bool]:
+        """
+        True gives it no more than it needs.
+        """
+        return pulumi.get(self, "disable")
+
+
+@pulumi.output_type
+class GkePrivateRegistryAccessConfig(dict):
+    """
+    Trust in the certificate authorities of private registries.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "certificateAuthorityDomainConfig":
+            suggest = "certificate_authority_domain_config"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkePrivateRegistryAccessConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkePrivateRegistryAccessConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkePrivateRegistryAccessConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 certificate_authority_domain_config: Optional[Sequence['outputs.GkeRegistryAuthority']] = None,
+                 enabled: Optional[_builtins.bool] = None):
+        """
+        Trust in the certificate authorities of private registries.
+
+        :param Sequence['GkeRegistryAuthority'] certificate_authority_domain_config: Each authority, with the registries that it vouches for.
+        :param _builtins.bool enabled: Whether it is on.
+        """
+        if certificate_authority_domain_config is not None:
+            pulumi.set(__self__, "certificate_authority_domain_config", certificate_authority_domain_config)
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="certificateAuthorityDomainConfig")
+    def certificate_authority_domain_config(self) -> Optional[Sequence['outputs.GkeRegistryAuthority']]:
+        """
+        Each authority, with the registries that it vouches for.
+        """
+        return pulumi.get(self, "certificate_authority_domain_config")
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+
+@pulumi.output_type
+class GkeRegistry(dict):
+    """
+    How one registry is reached.
+    """
+    def __init__(__self__, *,
+                 hosts: Optional[Sequence['outputs.GkeRegistryHost']] = None,
+                 server: Optional[_builtins.str] = None):
+        """
+        How one registry is reached.
+
+        :param Sequence['GkeRegistryHost'] hosts: The hosts to try for it, in order.
+        :param _builtins.str server: The registry's host name, as images spell it.
+        """
+        if hosts is not None:
+            pulumi.set(__self__, "hosts", hosts)
+        if server is not None:
+            pulumi.set(__self__, "server", server)
+
+    @_builtins.property
+    @pulumi.getter
+    def hosts(self) -> Optional[Sequence['outputs.GkeRegistryHost']]:
+        """
+        The hosts to try for it, in order.
+        """
+        return pulumi.get(self, "hosts")
+
+    @_builtins.property
+    @pulumi.getter
+    def server(self) -> Optional[_builtins.str]:
+        """
+        The registry's host name, as images spell it.
+        """
+        return pulumi.get(self, "server")
+
+
+@pulumi.output_type
+class GkeRegistryAuthority(dict):
+    """
+    A certificate authority of private registries.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "gcpSecretManagerCertificateConfig":
+            suggest = "gcp_secret_manager_certificate_config"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeRegistryAuthority. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeRegistryAuthority.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeRegistryAuthority.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 fqdns: Optional[Sequence[_builtins.str]] = None,
+                 gcp_secret_manager_certificate_config: Optional['outputs.GkeAuthorityCertificate'] = None):
+        """
+        A certificate authority of private registries.
+
+        :param Sequence[_builtins.str] fqdns: The registries' host names, each with an optional port.
+        :param 'GkeAuthorityCertificate' gcp_secret_manager_certificate_config: Where its certificate is.
+        """
+        if fqdns is not None:
+            pulumi.set(__self__, "fqdns", fqdns)
+        if gcp_secret_manager_certificate_config is not None:
+            pulumi.set(__self__, "gcp_secret_manager_certificate_config", gcp_secret_manager_certificate_config)
+
+    @_builtins.property
+    @pulumi.getter
+    def fqdns(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The registries' host names, each with an optional port.
+        """
+        return pulumi.get(self, "fqdns")
+
+    @_builtins.property
+    @pulumi.getter(name="gcpSecretManagerCertificateConfig")
+    def gcp_secret_manager_certificate_config(self) -> Optional['outputs.GkeAuthorityCertificate']:
+        """
+        Where its certificate is.
+        """
+        return pulumi.get(self, "gcp_secret_manager_certificate_config")
+
+
+@pulumi.output_type
+class GkeRegistryClient(dict):
+    """
+    A client certificate.
+    """
+    def __init__(__self__, *,
+                 cert: Optional['outputs.GkeRegistrySecret'] = None,
+                 key: Optional['outputs.GkeRegistrySecret'] = None):
+        """
+        A client certificate.
+
+        :param 'GkeRegistrySecret' cert: The certificate.
+        :param 'GkeRegistrySecret' key: Its private key, unless the certificate's secret holds that too.
+        """
+        if cert is not None:
+            pulumi.set(__self__, "cert", cert)
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+
+    @_builtins.property
+    @pulumi.getter
+    def cert(self) -> Optional['outputs.GkeRegistrySecret']:
+        """
+        The certificate.
+        """
+        return pulumi.get(self, "cert")
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> Optional['outputs.GkeRegistrySecret']:
+        """
+        Its private key, unless the certificate's secret holds that too.
+        """
+        return pulumi.get(self, "key")
+
+
+@pulumi.output_type
+class GkeRegistryHeader(dict):
+    """
+    An HTTP header.
+    """
+    def __init__(__self__, *,
+                 key: Optional[_builtins.str] = None,
+                 value: Optional[Sequence[_builtins.str]] = None):
+        """
+        An HTTP header.
+
+        :param _builtins.str key: Its name.
+        :param Sequence[_builtins.str] value: Its values. They are kept secret, since they are often credentials.
+        """
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if value is not None:
+            pulumi.set(__self__, "value", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> Optional[_builtins.str]:
+        """
+        Its name.
+        """
+        return pulumi.get(self, "key")
+
+    @_builtins.property
+    @pulumi.getter
+    def value(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Its values. They are kept secret, since they are often credentials.
+        """
+        return pulumi.get(self, "value")
+
+
+@pulumi.output_type
+class GkeRegistryHost(dict):
+    """
+    A registry's host or mirror.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "dialTimeout":
+            suggest = "dial_timeout"
+        elif key == "overridePath":
+            suggest = "override_path"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeRegistryHost. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeRegistryHost.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeRegistryHost.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 ca: Optional[Sequence['outputs.GkeRegistrySecret']] = None,
+                 capabilities: Optional[Sequence[_builtins.str]] = None,
+                 client: Optional[Sequence['outputs.GkeRegistryClient']] = None,
+                 dial_timeout: Optional[_builtins.str] = None,
+                 header: Optional[Sequence['outputs.GkeRegistryHeader']] = None,
+                 host: Optional[_builtins.str] = None,
+                 override_path: Optional[_builtins.bool] = None):
+        """
+        A registry's host or mirror.
+
+        :param Sequence['GkeRegistrySecret'] ca: The certificate authorities to trust for it.
+        :param Sequence[Union[_builtins.str, 'GkeRegistryCapability']] capabilities: What it is used for. Defaults to everything.
+        :param Sequence['GkeRegistryClient'] client: Client certificates to show it.
+        :param _builtins.str dial_timeout: How long connecting may take, such as `30s`.
+        :param Sequence['GkeRegistryHeader'] header: HTTP headers to send it.
+        :param _builtins.str host: Its name or URL.
+        :param _builtins.bool override_path: Whether the path in `host` is the API's root, with no `/v2` added.
+        """
+        if ca is not None:
+            pulumi.set(__self__, "ca", ca)
+        if capabilities is not None:
+            pulumi.set(__self__, "capabilities", capabilities)
+        if client is not None:
+            pulumi.set(__self__, "client", client)
+        if dial_timeout is not None:
+            pulumi.set(__self__, "dial_timeout", dial_timeout)
+        if header is not None:
+            pulumi.set(__self__, "header", header)
+        if host is not None:
+            pulumi.set(__self__, "host", host)
+        if override_path is not None:
+            pulumi.set(__self__, "override_path", override_path)
+
+    @_builtins.property
+    @pulumi.getter
+    def ca(self) -> Optional[Sequence['outputs.GkeRegistrySecret']]:
+        """
+        The certificate authorities to trust for it.
+        """
+        return pulumi.get(self, "ca")
+
+    @_builtins.property
+    @pulumi.getter
+    def capabilities(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        What it is used for. Defaults to everything.
+        """
+        return pulumi.get(self, "capabilities")
+
+    @_builtins.property
+    @pulumi.getter
+    def client(self) -> Optional[Sequence['outputs.GkeRegistryClient']]:
+        """
+        Client certificates to show it.
+        """
+        return pulumi.get(self, "client")
+
+    @_builtins.property
+    @pulumi.getter(name="dialTimeout")
+    def dial_timeout(self) -> Optional[_builtins.str]:
+        """
+        How long connecting may take, such as `30s`.
+        """
+        return pulumi.get(self, "dial_timeout")
+
+    @_builtins.property
+    @pulumi.getter
+    def header(self) -> Optional[Sequence['outputs.GkeRegistryHeader']]:
+        """
+        HTTP headers to send it.
+        """
+        return pulumi.get(self, "header")
+
+    @_builtins.property
+    @pulumi.getter
+    def host(self) -> Optional[_builtins.str]:
+        """
+        Its name or URL.
+        """
+        return pulumi.get(self, "host")
+
+    @_builtins.property
+    @pulumi.getter(name="overridePath")
+    def override_path(self) -> Optional[_builtins.bool]:
+        """
+        Whether the path in `host` is the API's root, with no `/v2` added.
+        """
+        return pulumi.get(self, "override_path")
+
+
+@pulumi.output_type
+class GkeRegistrySecret(dict):
+    """
+    A certificate or key in Secret Manager.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "gcpSecretManagerSecretUri":
+            suggest = "gcp_secret_manager_secret_uri"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeRegistrySecret. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeRegistrySecret.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeRegistrySecret.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 gcp_secret_manager_secret_uri: Optional[_builtins.str] = None):
+        """
+        A certificate or key in Secret Manager.
+
+        :param _builtins.str gcp_secret_manager_secret_uri: The path of the secret version.
+        """
+        if gcp_secret_manager_secret_uri is not None:
+            pulumi.set(__self__, "gcp_secret_manager_secret_uri", gcp_secret_manager_secret_uri)
+
+    @_builtins.property
+    @pulumi.getter(name="gcpSecretManagerSecretUri")
+    def gcp_secret_manager_secret_uri(self) -> Optional[_builtins.str]:
+        """
+        The path of the secret version.
+        """
+        return pulumi.get(self, "gcp_secret_manager_secret_uri")
+
+
+@pulumi.output_type
+class GkeReservationAffinity(dict):
+    """
+    Which reservations machines use.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "consumeReservationType":
+            suggest = "consume_reservation_type"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeReservationAffinity. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeReservationAffinity.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeReservationAffinity.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 consume_reservation_type: Optional[_builtins.str] = None,
+                 key: Optional[_builtins.str] = None,
+                 values: Optional[Sequence[_builtins.str]] = None):
+        """
+        Which reservations machines use.
+
+        :param Union[_builtins.str, 'GkeReservationType'] consume_reservation_type: None, any, or the ones that `key` and `values` name.
+        :param _builtins.str key: The label that picks reservations, such as `compute.googleapis.com/reservation-name`.
+        :param Sequence[_builtins.str] values: The values of that label.
+        """
+        if consume_reservation_type is not None:
+            pulumi.set(__self__, "consume_reservation_type", consume_reservation_type)
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if values is not None:
+            pulumi.set(__self__, "values", values)
+
+    @_builtins.property
+    @pulumi.getter(name="consumeReservationType")
+    def consume_reservation_type(self) -> Optional[_builtins.str]:
+        """
+        None, any, or the ones that `key` and `values` name.
+        """
+        return pulumi.get(self, "consume_reservation_type")
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> Optional[_builtins.str]:
+        """
+        The label that picks reservations, such as `compute.googleapis.com/reservation-name`.
+        """
+        return pulumi.get(self, "key")
+
+    @_builtins.property
+    @pulumi.getter
+    def values(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The values of that label.
+        """
+        return pulumi.get(self, "values")
+
+
+@pulumi.output_type
+class GkeReservedResourcesConfig(dict):
+    """
+    What is kept back for the system.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "cpuReservedMillicore":
+            suggest = "cpu_reserved_millicore"
+        elif key == "memoryReservedMib":
+            suggest = "memory_reserved_mib"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeReservedResourcesConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeReservedResourcesConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeReservedResourcesConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 cpu_reserved_millicore: Optional[_builtins.int] = None,
+                 memory_reserved_mib: Optional[_builtins.int] = None):
+        """
+        What is kept back for the system.
+
+        :param _builtins.int cpu_reserved_millicore: CPU, in thousandths of a core.
+        :param _builtins.int memory_reserved_mib: Memory, in MiB.
+        """
+        if cpu_reserved_millicore is not None:
+            pulumi.set(__self__, "cpu_reserved_millicore", cpu_reserved_millicore)
+        if memory_reserved_mib is not None:
+            pulumi.set(__self__, "memory_reserved_mib", memory_reserved_mib)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuReservedMillicore")
+    def cpu_reserved_millicore(self) -> Optional[_builtins.int]:
+        """
+        CPU, in thousandths of a core.
+        """
+        return pulumi.get(self, "cpu_reserved_millicore")
+
+    @_builtins.property
+    @pulumi.getter(name="memoryReservedMib")
+    def memory_reserved_mib(self) -> Optional[_builtins.int]:
+        """
+        Memory, in MiB.
+        """
+        return pulumi.get(self, "memory_reserved_mib")
+
+
+@pulumi.output_type
+class GkeResolverEntry(dict):
+    """
+    A line of a resolver's configuration.
+    """
+    def __init__(__self__, *,
+                 key: Optional[_builtins.str] = None,
+                 value: Optional[Sequence[_builtins.str]] = None):
+        """
+        A line of a resolver's configuration.
+
+        :param _builtins.str key: The option.
+        :param Sequence[_builtins.str] value: Its values.
+        """
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if value is not None:
+            pulumi.set(__self__, "value", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> Optional[_builtins.str]:
+        """
+        The option.
+        """
+        return pulumi.get(self, "key")
+
+    @_builtins.property
+    @pulumi.getter
+    def value(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Its values.
+        """
+        return pulumi.get(self, "value")
+
+
+@pulumi.output_type
+class GkeResourceManagerTags(dict):
+    """
+    Resource Manager tags.
+    """
+    def __init__(__self__, *,
+                 tags: Optional[Mapping[str, _builtins.str]] = None):
+        """
+        Resource Manager tags.
+
+        :param Mapping[str, _builtins.str] tags: From `tagKeys/<id>` to `tagValues/<id>`, or from `<project or organization>/<key>` to a value's name.
+        """
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        From `tagKeys/<id>` to `tagValues/<id>`, or from `<project or organization>/<key>` to a value's name.
+        """
+        return pulumi.get(self, "tags")
+
+
+@pulumi.output_type
+class GkeSandboxConfig(dict):
+    """
+    GKE Sandbox.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "sandboxType":
+            suggest = "sandbox_type"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeSandboxConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeSandboxConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeSandboxConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 sandbox_type: Optional[_builtins.str] = None,
+                 type: Optional[_builtins.str] = None):
+        """
+        GKE Sandbox.
+
+        :param _builtins.str sandbox_type: The older form of `type`, such as `gvisor`.
+        :param Union[_builtins.str, 'GkeSandboxType'] type: The kind of sandbox.
+        """
+        if sandbox_type is not None:
+            pulumi.set(__self__, "sandbox_type", sandbox_type)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter(name="sandboxType")
+    def sandbox_type(self) -> Optional[_builtins.str]:
+        """
+        The older form of `type`, such as `gvisor`.
+        """
+        return pulumi.get(self, "sandbox_type")
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> Optional[_builtins.str]:
+        """
+        The kind of sandbox.
+        """
+        return pulumi.get(self, "type")
+
+
+@pulumi.output_type
+class GkeSecondaryBootDisk(dict):
+    """
+    A further disk made from an image.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "diskImage":
+            suggest = "disk_image"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeSecondaryBootDisk. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeSecondaryBootDisk.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeSecondaryBootDisk.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 disk_image: Optional[_builtins.str] = None,
+                 mode: Optional[_builtins.str] = None):
+        """
+        A further disk made from an image.
+
+        :param _builtins.str disk_image: The image's path.
+        :param Union[_builtins.str, 'GkeSecondaryBootDiskMode'] mode: What the node uses it for.
+        """
+        if disk_image is not None:
+            pulumi.set(__self__, "disk_image", disk_image)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+
+    @_builtins.property
+    @pulumi.getter(name="diskImage")
+    def disk_image(self) -> Optional[_builtins.str]:
+        """
+        The image's path.
+        """
+        return pulumi.get(self, "disk_image")
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        What the node uses it for.
+        """
+        return pulumi.get(self, "mode")
+
+
+@pulumi.output_type
+class GkeShieldedInstanceConfig(dict):
+    """
+    Shielded VM features.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "enableIntegrityMonitoring":
+            suggest = "enable_integrity_monitoring"
+        elif key == "enableSecureBoot":
+            suggest = "enable_secure_boot"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeShieldedInstanceConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeShieldedInstanceConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeShieldedInstanceConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 enable_integrity_monitoring: Optional[_builtins.bool] = None,
+                 enable_secure_boot: Optional[_builtins.bool] = None):
+        """
+        Shielded VM features.
+
+        :param _builtins.bool enable_integrity_monitoring: Whether each boot is measured against a baseline.
+        :param _builtins.bool enable_secure_boot: Whether only signed software boots.
+        """
+        if enable_integrity_monitoring is not None:
+            pulumi.set(__self__, "enable_integrity_monitoring", enable_integrity_monitoring)
+        if enable_secure_boot is not None:
+            pulumi.set(__self__, "enable_secure_boot", enable_secure_boot)
+
+    @_builtins.property
+    @pulumi.getter(name="enableIntegrityMonitoring")
+    def enable_integrity_monitoring(self) -> Optional[_builtins.bool]:
+        """
+        Whether each boot is measured against a baseline.
+        """
+        return pulumi.get(self, "enable_integrity_monitoring")
+
+    @_builtins.property
+    @pulumi.getter(name="enableSecureBoot")
+    def enable_secure_boot(self) -> Optional[_builtins.bool]:
+        """
+        Whether only signed software boots.
+        """
+        return pulumi.get(self, "enable_secure_boot")
+
+
+@pulumi.output_type
+class GkeSoleTenantConfig(dict):
+    """
+    Which shared sole-tenant nodes to run on.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "minNodeCpus":
+            suggest = "min_node_cpus"
+        elif key == "nodeAffinities":
+            suggest = "node_affinities"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeSoleTenantConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeSoleTenantConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeSoleTenantConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 min_node_cpus: Optional[_builtins.int] = None,
+                 node_affinities: Optional[Sequence['outputs.GkeNodeAffinity']] = None):
+        """
+        Which shared sole-tenant nodes to run on.
+
+        :param _builtins.int min_node_cpus: The fewest virtual CPUs that a machine takes up, where CPUs are overcommitted.
+        :param Sequence['GkeNodeAffinity'] node_affinities: Conditions on the labels of the sole-tenant nodes.
+        """
+        if min_node_cpus is not None:
+            pulumi.set(__self__, "min_node_cpus", min_node_cpus)
+        if node_affinities is not None:
+            pulumi.set(__self__, "node_affinities", node_affinities)
+
+    @_builtins.property
+    @pulumi.getter(name="minNodeCpus")
+    def min_node_cpus(self) -> Optional[_builtins.int]:
+        """
+        The fewest virtual CPUs that a machine takes up, where CPUs are overcommitted.
+        """
+        return pulumi.get(self, "min_node_cpus")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeAffinities")
+    def node_affinities(self) -> Optional[Sequence['outputs.GkeNodeAffinity']]:
+        """
+        Conditions on the labels of the sole-tenant nodes.
+        """
+        return pulumi.get(self, "node_affinities")
+
+
+@pulumi.output_type
+class GkeStandardRolloutPolicy(dict):
+    """
+    Drains the old nodes in batches.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "batchNodeCount":
+            suggest = "batch_node_count"
+        elif key == "batchPercentage":
+            suggest = "batch_percentage"
+        elif key == "batchSoakDuration":
+            suggest = "batch_soak_duration"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeStandardRolloutPolicy. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeStandardRolloutPolicy.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeStandardRolloutPolicy.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 batch_node_count: Optional[_builtins.int] = None,
+                 batch_percentage: Optional[_builtins.float] = None,
+                 batch_soak_duration: Optional[_builtins.str] = None):
+        """
+        Drains the old nodes in batches.
+
+        :param _builtins.int batch_node_count: The nodes in a batch.
+        :param _builtins.float batch_percentage: The share of the nodes in a batch, above 0 and up to 1, in place of `batchNodeCount`.
+        :param _builtins.str batch_soak_duration: The pause after each batch, such as `60s`.
+        """
+        if batch_node_count is not None:
+            pulumi.set(__self__, "batch_node_count", batch_node_count)
+        if batch_percentage is not None:
+            pulumi.set(__self__, "batch_percentage", batch_percentage)
+        if batch_soak_duration is not None:
+            pulumi.set(__self__, "batch_soak_duration", batch_soak_duration)
+
+    @_builtins.property
+    @pulumi.getter(name="batchNodeCount")
+    def batch_node_count(self) -> Optional[_builtins.int]:
+        """
+        The nodes in a batch.
+        """
+        return pulumi.get(self, "batch_node_count")
+
+    @_builtins.property
+    @pulumi.getter(name="batchPercentage")
+    def batch_percentage(self) -> Optional[_builtins.float]:
+        """
+        The share of the nodes in a batch, above 0 and up to 1, in place of `batchNodeCount`.
+        """
+        return pulumi.get(self, "batch_percentage")
+
+    @_builtins.property
+    @pulumi.getter(name="batchSoakDuration")
+    def batch_soak_duration(self) -> Optional[_builtins.str]:
+        """
+        The pause after each batch, such as `60s`.
+        """
+        return pulumi.get(self, "batch_soak_duration")
+
+
+@pulumi.output_type
+class GkeSwapConfig(dict):
+    """
+    Swap space. Give at most one profile.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "bootDiskProfile":
+            suggest = "boot_disk_profile"
+        elif key == "dedicatedLocalSsdProfile":
+            suggest = "dedicated_local_ssd_profile"
+        elif key == "encryptionConfig":
+            suggest = "encryption_config"
+        elif key == "ephemeralLocalSsdProfile":
+            suggest = "ephemeral_local_ssd_profile"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeSwapConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeSwapConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeSwapConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 boot_disk_profile: Optional['outputs.GkeSwapSize'] = None,
+                 dedicated_local_ssd_profile: Optional['outputs.GkeSwapDisks'] = None,
+                 enabled: Optional[_builtins.bool] = None,
+                 encryption_config: Optional['outputs.GkeSwapEncryption'] = None,
+                 ephemeral_local_ssd_profile: Optional['outputs.GkeSwapSize'] = None):
+        """
+        Swap space. Give at most one profile.
+
+        :param 'GkeSwapSize' boot_disk_profile: Puts it on the boot disk.
+        :param 'GkeSwapDisks' dedicated_local_ssd_profile: Puts it on local SSDs of its own.
+        :param _builtins.bool enabled: Whether there is any.
+        :param 'GkeSwapEncryption' encryption_config: Its encryption, which is on by default.
+        :param 'GkeSwapSize' ephemeral_local_ssd_profile: Puts it on the local SSDs of ephemeral storage.
+        """
+        if boot_disk_profile is not None:
+            pulumi.set(__self__, "boot_disk_profile", boot_disk_profile)
+        if dedicated_local_ssd_profile is not None:
+            pulumi.set(__self__, "dedicated_local_ssd_profile", dedicated_local_ssd_profile)
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if encryption_config is not None:
+            pulumi.set(__self__, "encryption_config", encryption_config)
+        if ephemeral_local_ssd_profile is not None:
+            pulumi.set(__self__, "ephemeral_local_ssd_profile", ephemeral_local_ssd_profile)
+
+    @_builtins.property
+    @pulumi.getter(name="bootDiskProfile")
+    def boot_disk_profile(self) -> Optional['outputs.GkeSwapSize']:
+        """
+        Puts it on the boot disk.
+        """
+        return pulumi.get(self, "boot_disk_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="dedicatedLocalSsdProfile")
+    def dedicated_local_ssd_profile(self) -> Optional['outputs.GkeSwapDisks']:
+        """
+        Puts it on local SSDs of its own.
+        """
+        return pulumi.get(self, "dedicated_local_ssd_profile")
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether there is any.
+        """
+        return pulumi.get(self, "enabled")
+
+    @_builtins.property
+    @pulumi.getter(name="encryptionConfig")
+    def encryption_config(self) -> Optional['outputs.GkeSwapEncryption']:
+        """
+        Its encryption, which is on by default.
+        """
+        return pulumi.get(self, "encryption_config")
+
+    @_builtins.property
+    @pulumi.getter(name="ephemeralLocalSsdProfile")
+    def ephemeral_local_ssd_profile(self) -> Optional['outputs.GkeSwapSize']:
+        """
+        Puts it on the local SSDs of ephemeral storage.
+        """
+        return pulumi.get(self, "ephemeral_local_ssd_profile")
+
+
+@pulumi.output_type
+class GkeSwapDisks(dict):
+    """
+    Local SSDs for swap space alone.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "diskCount":
+            suggest = "disk_count"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeSwapDisks. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeSwapDisks.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeSwapDisks.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 disk_count: Optional[_builtins.int] = None):
+        """
+        Local SSDs for swap space alone.
+
+        :param _builtins.int disk_count: How many.
+        """
+        if disk_count is not None:
+            pulumi.set(__self__, "disk_count", disk_count)
+
+    @_builtins.property
+    @pulumi.getter(name="diskCount")
+    def disk_count(self) -> Optional[_builtins.int]:
+        """
+        How many.
+        """
+        return pulumi.get(self, "disk_count")
+
+
+@pulumi.output_type
+class GkeSwapEncryption(dict):
+    """
+    The encryption of swap space.
+    """
+    def __init__(__self__, *,
+                 disabled: Optional[_builtins.bool] = None):
+        """
+        The encryption of swap space.
+
+        :param _builtins.bool disabled: True turns it off.
+        """
+        if disabled is not None:
+            pulumi.set(__self__, "disabled", disabled)
+
+    @_builtins.property
+    @pulumi.getter
+    def disabled(self) -> Optional[_builtins.bool]:
+        """
+        True turns it off.
+        """
+        return pulumi.get(self, "disabled")
+
+
+@pulumi.output_type
+class GkeSwapSize(dict):
+    """
+    The size of swap space on a shared disk.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "swapSizeGib":
+            suggest = "swap_size_gib"
+        elif key == "swapSizePercent":
+            suggest = "swap_size_percent"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeSwapSize. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeSwapSize.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeSwapSize.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 swap_size_gib: Optional[_builtins.int] = None,
+                 swap_size_percent: Optional[_builtins.int] = None):
+        """
+        The size of swap space on a shared disk.
+
+        :param _builtins.int swap_size_gib: In GiB.
+        :param _builtins.int swap_size_percent: As a percentage of the disk, in place of `swapSizeGib`.
+        """
+        if swap_size_gib is not None:
+            pulumi.set(__self__, "swap_size_gib", swap_size_gib)
+        if swap_size_percent is not None:
+            pulumi.set(__self__, "swap_size_percent", swap_size_percent)
+
+    @_builtins.property
+    @pulumi.getter(name="swapSizeGib")
+    def swap_size_gib(self) -> Optional[_builtins.int]:
+        """
+        In GiB.
+        """
+        return pulumi.get(self, "swap_size_gib")
+
+    @_builtins.property
+    @pulumi.getter(name="swapSizePercent")
+    def swap_size_percent(self) -> Optional[_builtins.int]:
+        """
+        As a percentage of the disk, in place of `swapSizeGib`.
+        """
+        return pulumi.get(self, "swap_size_percent")
+
+
+@pulumi.output_type
+class GkeSwitch(dict):
+    """
+    A feature that is on or off.
+    """
+    def __init__(__self__, *,
+                 enabled: Optional[_builtins.bool] = None):
+        """
+        A feature that is on or off.
+
+        :param _builtins.bool enabled: Whether it is on.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is on.
+        """
+        return pulumi.get(self, "enabled")
+
+
+@pulumi.output_type
+class GkeTaintConfig(dict):
+    """
+    Which taints GKE adds by itself.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "architectureTaintBehavior":
+            suggest = "architecture_taint_behavior"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeTaintConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeTaintConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeTaintConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 architecture_taint_behavior: Optional[_builtins.str] = None):
+        """
+        Which taints GKE adds by itself.
+
+        :param Union[_builtins.str, 'GkeArchitectureTaintBehavior'] architecture_taint_behavior: `NONE` leaves Arm nodes without their architecture taint.
+        """
+        if architecture_taint_behavior is not None:
+            pulumi.set(__self__, "architecture_taint_behavior", architecture_taint_behavior)
+
+    @_builtins.property
+    @pulumi.getter(name="architectureTaintBehavior")
+    def architecture_taint_behavior(self) -> Optional[_builtins.str]:
+        """
+        `NONE` leaves Arm nodes without their architecture taint.
+        """
+        return pulumi.get(self, "architecture_taint_behavior")
+
+
+@pulumi.output_type
+class GkeTopologyManager(dict):
+    """
+    How resources are kept on one NUMA node.
+    """
+    def __init__(__self__, *,
+                 policy: Optional[_builtins.str] = None,
+                 scope: Optional[_builtins.str] = None):
+        """
+        How resources are kept on one NUMA node.
+
+        :param _builtins.str policy: `none`, `best-effort`, `restricted` or `single-numa-node`.
+        :param _builtins.str scope: `container` or `pod`.
+        """
+        if policy is not None:
+            pulumi.set(__self__, "policy", policy)
+        if scope is not None:
+            pulumi.set(__self__, "scope", scope)
+
+    @_builtins.property
+    @pulumi.getter
+    def policy(self) -> Optional[_builtins.str]:
+        """
+        `none`, `best-effort`, `restricted` or `single-numa-node`.
+        """
+        return pulumi.get(self, "policy")
+
+    @_builtins.property
+    @pulumi.getter
+    def scope(self) -> Optional[_builtins.str]:
+        """
+        `container` or `pod`.
+        """
+        return pulumi.get(self, "scope")
+
+
+@pulumi.output_type
+class GkeVfioConfig(dict):
+    """
+    Direct access to devices.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "dmaEntryLimit":
+            suggest = "dma_entry_limit"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeVfioConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeVfioConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeVfioConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 dma_entry_limit: Optional[_builtins.int] = None):
+        """
+        Direct access to devices.
+
+        :param _builtins.int dma_entry_limit: The most DMA mappings of a container.
+        """
+        if dma_entry_limit is not None:
+            pulumi.set(__self__, "dma_entry_limit", dma_entry_limit)
+
+    @_builtins.property
+    @pulumi.getter(name="dmaEntryLimit")
+    def dma_entry_limit(self) -> Optional[_builtins.int]:
+        """
+        The most DMA mappings of a container.
+        """
+        return pulumi.get(self, "dma_entry_limit")
+
+
+@pulumi.output_type
+class GkeWindowsNodeConfig(dict):
+    """
+    Settings of Windows.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "osVersion":
+            suggest = "os_version"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeWindowsNodeConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeWindowsNodeConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeWindowsNodeConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 os_version: Optional[_builtins.str] = None):
+        """
+        Settings of Windows.
+
+        :param Union[_builtins.str, 'GkeWindowsVersion'] os_version: The release of Windows Server.
+        """
+        if os_version is not None:
+            pulumi.set(__self__, "os_version", os_version)
+
+    @_builtins.property
+    @pulumi.getter(name="osVersion")
+    def os_version(self) -> Optional[_builtins.str]:
+        """
+        The release of Windows Server.
+        """
+        return pulumi.get(self, "os_version")
+
+
+@pulumi.output_type
+class GkeWorkloadMetadataConfig(dict):
+    """
+    Which metadata server pods see.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "nodeMetadata":
+            suggest = "node_metadata"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in GkeWorkloadMetadataConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        GkeWorkloadMetadataConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        GkeWorkloadMetadataConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 mode: Optional[_builtins.str] = None,
+                 node_metadata: Optional[_builtins.str] = None):
+        """
+        Which metadata server pods see.
+
+        :param Union[_builtins.str, 'GkeMetadataMode'] mode: The machine's own, or GKE's, which Workload Identity needs.
+        :param Union[_builtins.str, 'GkeNodeMetadata'] node_metadata: The older form of `mode`.
+        """
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if node_metadata is not None:
+            pulumi.set(__self__, "node_metadata", node_metadata)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        The machine's own, or GKE's, which Workload Identity needs.
+        """
+        return pulumi.get(self, "mode")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeMetadata")
+    def node_metadata(self) -> Optional[_builtins.str]:
+        """
+        The older form of `mode`.
+        """
+        return pulumi.get(self, "node_metadata")
+
+
+@pulumi.output_type
+class GoogleExternalCredentials(dict):
+    """
+    An OIDC token that Google exchanges for access.
+    """
+    def __init__(__self__, *,
+                 audience: _builtins.str,
+                 identity_token: _builtins.str,
+                 service_account_email: Optional[_builtins.str] = None):
+        """
+        An OIDC token that Google exchanges for access.
+
+        :param _builtins.str audience: The workload identity pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+        :param _builtins.str identity_token: The OIDC token.
+        :param _builtins.str service_account_email: The service account to act as. Leave it out if the federated identity has the roles itself.
+        """
+        pulumi.set(__self__, "audience", audience)
+        pulumi.set(__self__, "identity_token", identity_token)
+        if service_account_email is not None:
+            pulumi.set(__self__, "service_account_email", service_account_email)
+
+    @_builtins.property
+    @pulumi.getter
+    def audience(self) -> _builtins.str:
+        """
+        The workload identity pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+        """
+        return pulumi.get(self, "audience")
+
+    @_builtins.property
+    @pulumi.getter(name="identityToken")
+    def identity_token(self) -> _builtins.str:
+        """
+        The OIDC token.
+        """
+        return pulumi.get(self, "identity_token")
+
+    @_builtins.property
+    @pulumi.getter(name="serviceAccountEmail")
+    def service_account_email(self) -> Optional[_builtins.str]:
+        """
+        The service account to act as. Leave it out if the federated identity has the roles itself.
+        """
+        return pulumi.get(self, "service_account_email")
+
+
+@pulumi.output_type
+class GoogleSettings(dict):
+    """
+    How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+    application default credentials.
+    """
+    def __init__(__self__, *,
+                 access_token: Optional[_builtins.str] = None,
+                 billing_project: Optional[_builtins.str] = None,
+                 compute_custom_endpoint: Optional[_builtins.str] = None,
+                 container_custom_endpoint: Optional[_builtins.str] = None,
+                 credentials: Optional[_builtins.str] = None,
+                 external_credentials: Optional['outputs.GoogleExternalCredentials'] = None,
+                 iam_credentials_custom_endpoint: Optional[_builtins.str] = None,
+                 impersonate_service_account: Optional[_builtins.str] = None,
+                 impersonate_service_account_delegates: Optional[Sequence[_builtins.str]] = None,
+                 project: Optional[_builtins.str] = None,
+                 region: Optional[_builtins.str] = None,
+                 sts_custom_endpoint: Optional[_builtins.str] = None,
+                 user_project_override: Optional[_builtins.bool] = None,
+                 zone: Optional[_builtins.str] = None):
+        """
+        How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+        application default credentials.
+
+        :param _builtins.str access_token: An OAuth access token. It beats `credentials`, and cannot be renewed during a long wait.
+        :param _builtins.str billing_project: The project whose API quota is used.
+        :param _builtins.str compute_custom_endpoint: The URL of the Compute Engine API, with its version.
+        :param _builtins.str container_custom_endpoint: The URL of the GKE API, with its version. Defaults to `https://container.googleapis.com/v1beta1/`.
+        :param _builtins.str credentials: A credentials file, such as a service account's key: its path, or the JSON itself. Settings are kept in state,
+               so prefer the environment for credentials.
+        :param 'GoogleExternalCredentials' external_credentials: Workload identity federation from an OIDC token. It beats all other credentials.
+        :param _builtins.str iam_credentials_custom_endpoint: The URL of the IAM credentials API, with its version, for impersonation from a credentials file.
+        :param _builtins.str impersonate_service_account: The email of a service account to act as, with the credentials found.
+        :param Sequence[_builtins.str] impersonate_service_account_delegates: The emails of the service accounts that lead to that one, in order.
+        :param _builtins.str project: The project of a group that gives neither a cluster's full id nor `gke.project`.
+        :param _builtins.str region: The location of a group that gives neither a cluster's full id nor `gke.location`.
+        :param _builtins.str sts_custom_endpoint: The URL of the Security Token Service, with its version, for `externalCredentials`.
+        :param _builtins.bool user_project_override: Whether requests use the quota of `billingProject`, or else of the cluster's project, rather than that of the
+               credentials. Defaults to true if `billingProject` is set here.
+        :param _builtins.str zone: The same, if there is no `region`.
+        """
+        if access_token is not None:
+            pulumi.set(__self__, "access_token", access_token)
+        if billing_project is not None:
+            pulumi.set(__self__, "billing_project", billing_project)
+        if compute_custom_endpoint is not None:
+            pulumi.set(__self__, "compute_custom_endpoint", compute_custom_endpoint)
+        if container_custom_endpoint is not None:
+            pulumi.set(__self__, "container_custom_endpoint", container_custom_endpoint)
+        if credentials is not None:
+            pulumi.set(__self__, "credentials", credentials)
+        if external_credentials is not None:
+            pulumi.set(__self__, "external_credentials", external_credentials)
+        if iam_credentials_custom_endpoint is not None:
+            pulumi.set(__self__, "iam_credentials_custom_endpoint", iam_credentials_custom_endpoint)
+        if impersonate_service_account is not None:
+            pulumi.set(__self__, "impersonate_service_account", impersonate_service_account)
+        if impersonate_service_account_delegates is not None:
+            pulumi.set(__self__, "impersonate_service_account_delegates", impersonate_service_account_delegates)
+        if project is not None:
+            pulumi.set(__self__, "project", project)
+        if region is not None:
+            pulumi.set(__self__, "region", region)
+        if sts_custom_endpoint is not None:
+            pulumi.set(__self__, "sts_custom_endpoint", sts_custom_endpoint)
+        if user_project_override is not None:
+            pulumi.set(__self__, "user_project_override", user_project_override)
+        if zone is not None:
+            pulumi.set(__self__, "zone", zone)
+
+    @_builtins.property
+    @pulumi.getter(name="accessToken")
+    def access_token(self) -> Optional[_builtins.str]:
+        """
+        An OAuth access token. It beats `credentials`, and cannot be renewed during a long wait.
+        """
+        return pulumi.get(self, "access_token")
+
+    @_builtins.property
+    @pulumi.getter(name="billingProject")
+    def billing_project(self) -> Optional[_builtins.str]:
+        """
+        The project whose API quota is used.
+        """
+        return pulumi.get(self, "billing_project")
+
+    @_builtins.property
+    @pulumi.getter(name="computeCustomEndpoint")
+    def compute_custom_endpoint(self) -> Optional[_builtins.str]:
+        """
+        The URL of the Compute Engine API, with its version.
+        """
+        return pulumi.get(self, "compute_custom_endpoint")
+
+    @_builtins.property
+    @pulumi.getter(name="containerCustomEndpoint")
+    def container_custom_endpoint(self) -> Optional[_builtins.str]:
+        """
+        The URL of the GKE API, with its version. Defaults to `https://container.googleapis.com/v1beta1/`.
+        """
+        return pulumi.get(self, "container_custom_endpoint")
+
+    @_builtins.property
+    @pulumi.getter
+    def credentials(self) -> Optional[_builtins.str]:
+        """
+        A credentials file, such as a service account's key: its path, or the JSON itself. Settings are kept in state,
+        so prefer the environment for credentials.
+        """
+        return pulumi.get(self, "credentials")
+
+    @_builtins.property
+    @pulumi.getter(name="externalCredentials")
+    def external_credentials(self) -> Optional['outputs.GoogleExternalCredentials']:
+        """
+        Workload identity federation from an OIDC token. It beats all other credentials.
+        """
+        return pulumi.get(self, "external_credentials")
+
+    @_builtins.property
+    @pulumi.getter(name="iamCredentialsCustomEndpoint")
+    def iam_credentials_custom_endpoint(self) -> Optional[_builtins.str]:
+        """
+        The URL of the IAM credentials API, with its version, for impersonation from a credentials file.
+        """
+        return pulumi.get(self, "iam_credentials_custom_endpoint")
+
+    @_builtins.property
+    @pulumi.getter(name="impersonateServiceAccount")
+    def impersonate_service_account(self) -> Optional[_builtins.str]:
+        """
+        The email of a service account to act as, with the credentials found.
+        """
+        return pulumi.get(self, "impersonate_service_account")
+
+    @_builtins.property
+    @pulumi.getter(name="impersonateServiceAccountDelegates")
+    def impersonate_service_account_delegates(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The emails of the service accounts that lead to that one, in order.
+        """
+        return pulumi.get(self, "impersonate_service_account_delegates")
+
+    @_builtins.property
+    @pulumi.getter
+    def project(self) -> Optional[_builtins.str]:
+        """
+        The project of a group that gives neither a cluster's full id nor `gke.project`.
+        """
+        return pulumi.get(self, "project")
+
+    @_builtins.property
+    @pulumi.getter
+    def region(self) -> Optional[_builtins.str]:
+        """
+        The location of a group that gives neither a cluster's full id nor `gke.location`.
+        """
+        return pulumi.get(self, "region")
+
+    @_builtins.property
+    @pulumi.getter(name="stsCustomEndpoint")
+    def sts_custom_endpoint(self) -> Optional[_builtins.str]:
+        """
+        The URL of the Security Token Service, with its version, for `externalCredentials`.
+        """
+        return pulumi.get(self, "sts_custom_endpoint")
+
+    @_builtins.property
+    @pulumi.getter(name="userProjectOverride")
+    def user_project_override(self) -> Optional[_builtins.bool]:
+        """
+        Whether requests use the quota of `billingProject`, or else of the cluster's project, rather than that of the
+        credentials. Defaults to true if `billingProject` is set here.
+        """
+        return pulumi.get(self, "user_project_override")
+
+    @_builtins.property
+    @pulumi.getter
+    def zone(self) -> Optional[_builtins.str]:
+        """
+        The same, if there is no `region`.
+        """
+        return pulumi.get(self, "zone")
+
+
+@pulumi.output_type
+class ScalewayDetails(dict):
+    """
+    A Scaleway Kapsule pool, as it stands.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "clusterId":
+            suggest = "cluster_id"
+        elif key == "containerRuntime":
+            suggest = "container_runtime"
+        elif key == "kubeletArgs":
+            suggest = "kubelet_args"
+        elif key == "maxTerminationGracePeriod":
+            suggest = "max_termination_grace_period"
+        elif key == "placementGroupId":
+            suggest = "placement_group_id"
+        elif key == "privateNetworkId":
+            suggest = "private_network_id"
+        elif key == "publicIpDisabled":
+            suggest = "public_ip_disabled"
+        elif key == "rootVolumeType":
+            suggest = "root_volume_type"
+        elif key == "securityGroupId":
+            suggest = "security_group_id"
+        elif key == "startupTaints":
+            suggest = "startup_taints"
+        elif key == "userData":
+            suggest = "user_data"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in ScalewayDetails. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        ScalewayDetails.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        ScalewayDetails.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 cluster_id: Optional[_builtins.str] = None,
+                 container_runtime: Optional[_builtins.str] = None,
+                 kubelet_args: Optional[Mapping[str, _builtins.str]] = None,
+                 max_termination_grace_period: Optional[_builtins.str] = None,
+                 nodes: Optional[Sequence['outputs.ScalewayNode']] = None,
+                 placement_group_id: Optional[_builtins.str] = None,
+                 private_network_id: Optional[_builtins.str] = None,
+                 public_ip_disabled: Optional[_builtins.bool] = None,
+                 region: Optional[_builtins.str] = None,
+                 root_volume_type: Optional[_builtins.str] = None,
+                 security_group_id: Optional[_builtins.str] = None,
+                 startup_taints: Optional[Sequence['outputs.Taint']] = None,
+                 tags: Optional[Sequence[_builtins.str]] = None,
+                 user_data: Optional[Mapping[str, _builtins.str]] = None,
+                 zone: Optional[_builtins.str] = None):
+        """
+        A Scaleway Kapsule pool, as it stands.
+
+        :param _builtins.str cluster_id: The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+        :param Union[_builtins.str, 'ScalewayContainerRuntime'] container_runtime: The container runtime. Defaults to `containerd`, the only one that current versions offer.
+        :param Mapping[str, _builtins.str] kubelet_args: Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+        :param _builtins.str max_termination_grace_period: How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+               `1800s`. Defaults to 15 minutes; at most an hour.
+        :param Sequence['ScalewayNode'] nodes: The pool's nodes when it was last read.
+        :param _builtins.str placement_group_id: The placement group of the nodes, which holds at most 20.
+        :param _builtins.str private_network_id: The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+        :param _builtins.bool public_ip_disabled: Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+        :param _builtins.str region: The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+        :param Union[_builtins.str, 'ScalewayVolumeType'] root_volume_type: The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+        :param _builtins.str security_group_id: The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+        :param Sequence['Taint'] startup_taints: Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+        :param Sequence[_builtins.str] tags: Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+               `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+        :param Mapping[str, _builtins.str] user_data: User data for the nodes as plain text, by key, such as `cloud-init`.
+        :param _builtins.str zone: The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+               if that is in the cluster's region, or else to the region's first.
+        """
+        if cluster_id is not None:
+            pulumi.set(__self__, "cluster_id", cluster_id)
+        if container_runtime is not None:
+            pulumi.set(__self__, "container_runtime", container_runtime)
+        if kubelet_args is not None:
+            pulumi.set(__self__, "kubelet_args", kubelet_args)
+        if max_termination_grace_period is not None:
+            pulumi.set(__self__, "max_termination_grace_period", max_termination_grace_period)
+        if nodes is not None:
+            pulumi.set(__self__, "nodes", nodes)
+        if placement_group_id is not None:
+            pulumi.set(__self__, "placement_group_id", placement_group_id)
+        if private_network_id is not None:
+            pulumi.set(__self__, "private_network_id", private_network_id)
+        if public_ip_disabled is not None:
+            pulumi.set(__self__, "public_ip_disabled", public_ip_disabled)
+        if region is not None:
+            pulumi.set(__self__, "region", region)
+        if root_volume_type is not None:
+            pulumi.set(__self__, "root_volume_type", root_volume_type)
+        if security_group_id is not None:
+            pulumi.set(__self__, "security_group_id", security_group_id)
+        if startup_taints is not None:
+            pulumi.set(__self__, "startup_taints", startup_taints)
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if zone is not None:
+            pulumi.set(__self__, "zone", zone)
+
+    @_builtins.property
+    @pulumi.getter(name="clusterId")
+    def cluster_id(self) -> Optional[_builtins.str]:
+        """
+        The cluster's id. The form `fr-par/<uuid>` is safer than the bare UUID, since it fixes the region.
+        """
+        return pulumi.get(self, "cluster_id")
+
+    @_builtins.property
+    @pulumi.getter(name="containerRuntime")
+    def container_runtime(self) -> Optional[_builtins.str]:
+        """
+        The container runtime. Defaults to `containerd`, the only one that current versions offer.
+        """
+        return pulumi.get(self, "container_runtime")
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletArgs")
+    def kubelet_args(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        Kubelet settings, such as `maxPods`, from those that Scaleway offers for the pool's version.
+        """
+        return pulumi.get(self, "kubelet_args")
+
+    @_builtins.property
+    @pulumi.getter(name="maxTerminationGracePeriod")
+    def max_termination_grace_period(self) -> Optional[_builtins.str]:
+        """
+        How long Scaleway drains a node before it removes it whatever the disruption budgets say, such as `30m` or
+        `1800s`. Defaults to 15 minutes; at most an hour.
+        """
+        return pulumi.get(self, "max_termination_grace_period")
+
+    @_builtins.property
+    @pulumi.getter
+    def nodes(self) -> Optional[Sequence['outputs.ScalewayNode']]:
+        """
+        The pool's nodes when it was last read.
+        """
+        return pulumi.get(self, "nodes")
+
+    @_builtins.property
+    @pulumi.getter(name="placementGroupId")
+    def placement_group_id(self) -> Optional[_builtins.str]:
+        """
+        The placement group of the nodes, which holds at most 20.
+        """
+        return pulumi.get(self, "placement_group_id")
+
+    @_builtins.property
+    @pulumi.getter(name="privateNetworkId")
+    def private_network_id(self) -> Optional[_builtins.str]:
+        """
+        The Private Network of the nodes, in the cluster's VPC. Defaults to the cluster's own.
+        """
+        return pulumi.get(self, "private_network_id")
+
+    @_builtins.property
+    @pulumi.getter(name="publicIpDisabled")
+    def public_ip_disabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether the nodes go without public addresses. Their Private Network then needs a Public Gateway.
+        """
+        return pulumi.get(self, "public_ip_disabled")
+
+    @_builtins.property
+    @pulumi.getter
+    def region(self) -> Optional[_builtins.str]:
+        """
+        The cluster's region. Defaults to the one in front of its id, or else to the provider's.
+        """
+        return pulumi.get(self, "region")
+
+    @_builtins.property
+    @pulumi.getter(name="rootVolumeType")
+    def root_volume_type(self) -> Optional[_builtins.str]:
+        """
+        The kind of root disk. Defaults to the local disk if the node type has one that is large enough, or else to `sbs_5k`.
+        """
+        return pulumi.get(self, "root_volume_type")
+
+    @_builtins.property
+    @pulumi.getter(name="securityGroupId")
+    def security_group_id(self) -> Optional[_builtins.str]:
+        """
+        The security group of the nodes. Defaults to the one that Kapsule keeps in the zone.
+        """
+        return pulumi.get(self, "security_group_id")
+
+    @_builtins.property
+    @pulumi.getter(name="startupTaints")
+    def startup_taints(self) -> Optional[Sequence['outputs.Taint']]:
+        """
+        Taints that each new node starts with, and that are not put back once something in the cluster removes them.
+        """
+        return pulumi.get(self, "startup_taints")
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Tags of the pool and its instances. They can change scheduling: `a=b` becomes the node label
+        `k8s.scaleway.com/a=b`, and `taint=a=b:NoSchedule` a taint.
+        """
+        return pulumi.get(self, "tags")
+
+    @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        User data for the nodes as plain text, by key, such as `cloud-init`.
+        """
+        return pulumi.get(self, "user_data")
+
+    @_builtins.property
+    @pulumi.getter
+    def zone(self) -> Optional[_builtins.str]:
+        """
+        The zone of the nodes. Defaults to the one in front of a placement or security group's id, to the provider's
+        if that is in the cluster's region, or else to the region's first.
+        """
+        return pulumi.get(self, "zone")
+
+
+@pulumi.output_type
+class ScalewayNode(dict):
+    """
+    A node of a pool.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "privateIps":
+            suggest = "private_ips"
+        elif key == "publicIp":
+            suggest = "public_ip"
+        elif key == "publicIpV6":
+            suggest = "public_ip_v6"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in ScalewayNode. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        ScalewayNode.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        ScalewayNode.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 id: _builtins.str,
+                 name: _builtins.str,
+                 status: _builtins.str,
+                 private_ips: Optional[Sequence['outputs.ScalewayPrivateIp']] = None,
+                 public_ip: Optional[_builtins.str] = None,
+                 public_ip_v6: Optional[_builtins.str] = None):
+        """
+        A node of a pool.
+
+        :param _builtins.str id: The node's UUID.
+        :param _builtins.str name: The node's name.
+        :param _builtins.str status: The node's state in Scaleway's word, such as `ready`.
+        :param Sequence['ScalewayPrivateIp'] private_ips: Its addresses in the Private Network, IPv4 first. Absent if the credentials may not read IPAM.
+        :param _builtins.str public_ip: Its public IPv4 address, if it has one.
+        :param _builtins.str public_ip_v6: Its public IPv6 address, if it has one.
+        """
+        pulumi.set(__self__, "id", id)
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "status", status)
+        if private_ips is not None:
+            pulumi.set(__self__, "private_ips", private_ips)
+        if public_ip is not None:
+            pulumi.set(__self__, "public_ip", public_ip)
+        if public_ip_v6 is not None:
+            pulumi.set(__self__, "public_ip_v6", public_ip_v6)
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> _builtins.str:
+        """
+        The node's UUID.
+        """
+        return pulumi.get(self, "id")
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        The node's name.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter
+    def status(self) -> _builtins.str:
+        """
+        The node's state in Scaleway's word, such as `ready`.
+        """
+        return pulumi.get(self, "status")
+
+    @_builtins.property
+    @pulumi.getter(name="privateIps")
+    def private_ips(self) -> Optional[Sequence['outputs.ScalewayPrivateIp']]:
+        """
+        Its addresses in the Private Network, IPv4 first. Absent if the credentials may not read IPAM.
+        """
+        return pulumi.get(self, "private_ips")
+
+    @_builtins.property
+    @pulumi.getter(name="publicIp")
+    def public_ip(self) -> Optional[_builtins.str]:
+        """
+        Its public IPv4 address, if it has one.
+        """
+        return pulumi.get(self, "public_ip")
+
+    @_builtins.property
+    @pulumi.getter(name="publicIpV6")
+    def public_ip_v6(self) -> Optional[_builtins.str]:
+        """
+        Its public IPv6 address, if it has one.
+        """
+        return pulumi.get(self, "public_ip_v6")
+
+
+@pulumi.output_type
+class ScalewayPrivateIp(dict):
+    """
+    An address in a Private Network.
+    """
+    def __init__(__self__, *,
+                 address: _builtins.str,
+                 id: _builtins.str):
+        """
+        An address in a Private Network.
+
+        :param _builtins.str address: The address, without a prefix length.
+        :param _builtins.str id: Its UUID in IPAM.
+        """
+        pulumi.set(__self__, "address", address)
+        pulumi.set(__self__, "id", id)
+
+    @_builtins.property
+    @pulumi.getter
+    def address(self) -> _builtins.str:
+        """
+        The address, without a prefix length.
+        """
+        return pulumi.get(self, "address")
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> _builtins.str:
+        """
+        Its UUID in IPAM.
+        """
+        return pulumi.get(self, "id")
+
+
+@pulumi.output_type
+class ScalewaySettings(dict):
+    """
+    How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+    """
+    def __init__(__self__, *,
+                 endpoint: Optional[_builtins.str] = None,
+                 insecure: Optional[_builtins.bool] = None,
+                 profile: Optional[_builtins.str] = None,
+                 region: Optional[_builtins.str] = None,
+                 secret_key: Optional[_builtins.str] = None,
+                 zone: Optional[_builtins.str] = None):
+        """
+        How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+
+        :param _builtins.str endpoint: The URL of the API, as `SCW_API_URL` gives.
+        :param _builtins.bool insecure: Whether to accept any TLS certificate, as `SCW_INSECURE` does. `SSL_CERT_FILE` is the safe way to trust a proxy.
+        :param _builtins.str profile: A profile in the config file. What it holds beats the environment.
+        :param _builtins.str region: The region of a cluster whose id has none in front.
+        :param _builtins.str secret_key: The secret part of an API key; its access key is not needed. Settings are kept in state, so prefer the
+               environment for credentials.
+        :param _builtins.str zone: The zone of a new pool that gives none, if it is in the cluster's region.
+        """
+        if endpoint is not None:
+            pulumi.set(__self__, "endpoint", endpoint)
+        if insecure is not None:
+            pulumi.set(__self__, "insecure", insecure)
+        if profile is not None:
+            pulumi.set(__self__, "profile", profile)
+        if region is not None:
+            pulumi.set(__self__, "region", region)
+        if secret_key is not None:
+            pulumi.set(__self__, "secret_key", secret_key)
+        if zone is not None:
+            pulumi.set(__self__, "zone", zone)
+
+    @_builtins.property
+    @pulumi.getter
+    def endpoint(self) -> Optional[_builtins.str]:
+        """
+        The URL of the API, as `SCW_API_URL` gives.
+        """
+        return pulumi.get(self, "endpoint")
+
+    @_builtins.property
+    @pulumi.getter
+    def insecure(self) -> Optional[_builtins.bool]:
+        """
+        Whether to accept any TLS certificate, as `SCW_INSECURE` does. `SSL_CERT_FILE` is the safe way to trust a proxy.
+        """
+        return pulumi.get(self, "insecure")
+
+    @_builtins.property
+    @pulumi.getter
+    def profile(self) -> Optional[_builtins.str]:
+        """
+        A profile in the config file. What it holds beats the environment.
+        """
+        return pulumi.get(self, "profile")
+
+    @_builtins.property
+    @pulumi.getter
+    def region(self) -> Optional[_builtins.str]:
+        """
+        The region of a cluster whose id has none in front.
+        """
+        return pulumi.get(self, "region")
+
+    @_builtins.property
+    @pulumi.getter(name="secretKey")
+    def secret_key(self) -> Optional[_builtins.str]:
+        """
+        The secret part of an API key; its access key is not needed. Settings are kept in state, so prefer the
+        environment for credentials.
+        """
+        return pulumi.get(self, "secret_key")
+
+    @_builtins.property
+    @pulumi.getter
+    def zone(self) -> Optional[_builtins.str]:
+        """
+        The zone of a new pool that gives none, if it is in the cluster's region.
+        """
+        return pulumi.get(self, "zone")
 
 
 @pulumi.output_type

@@ -21,14 +21,27 @@ __all__ = ['ProviderArgs', 'Provider']
 @pulumi.input_type
 class ProviderArgs:
     def __init__(__self__, *,
-                 aws: pulumi.Input[Optional['AwsSettingsArgs']] = None):
+                 aws: pulumi.Input[Optional['AwsSettingsArgs']] = None,
+                 duplo: pulumi.Input[Optional['DuploSettingsArgs']] = None,
+                 google: pulumi.Input[Optional['GoogleSettingsArgs']] = None,
+                 scaleway: pulumi.Input[Optional['ScalewaySettingsArgs']] = None):
         """
         The set of arguments for constructing a Provider resource.
 
         :param pulumi.Input['AwsSettingsArgs'] aws: How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
+        :param pulumi.Input['DuploSettingsArgs'] duplo: How to reach DuploCloud.
+        :param pulumi.Input['GoogleSettingsArgs'] google: How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+               application default credentials.
+        :param pulumi.Input['ScalewaySettingsArgs'] scaleway: How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
         """
         if aws is not None:
             pulumi.set(__self__, "aws", aws)
+        if duplo is not None:
+            pulumi.set(__self__, "duplo", duplo)
+        if google is not None:
+            pulumi.set(__self__, "google", google)
+        if scaleway is not None:
+            pulumi.set(__self__, "scaleway", scaleway)
 
     @_builtins.property
     @pulumi.getter
@@ -42,6 +55,43 @@ class ProviderArgs:
     def aws(self, value: pulumi.Input[Optional['AwsSettingsArgs']]):
         pulumi.set(self, "aws", value)
 
+    @_builtins.property
+    @pulumi.getter
+    def duplo(self) -> pulumi.Input[Optional['DuploSettingsArgs']]:
+        """
+        How to reach DuploCloud.
+        """
+        return pulumi.get(self, "duplo")
+
+    @duplo.setter
+    def duplo(self, value: pulumi.Input[Optional['DuploSettingsArgs']]):
+        pulumi.set(self, "duplo", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def google(self) -> pulumi.Input[Optional['GoogleSettingsArgs']]:
+        """
+        How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+        application default credentials.
+        """
+        return pulumi.get(self, "google")
+
+    @google.setter
+    def google(self, value: pulumi.Input[Optional['GoogleSettingsArgs']]):
+        pulumi.set(self, "google", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def scaleway(self) -> pulumi.Input[Optional['ScalewaySettingsArgs']]:
+        """
+        How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+        """
+        return pulumi.get(self, "scaleway")
+
+    @scaleway.setter
+    def scaleway(self, value: pulumi.Input[Optional['ScalewaySettingsArgs']]):
+        pulumi.set(self, "scaleway", value)
+
 
 @pulumi.type_token("pulumi:providers:nodegroup")
 class Provider(pulumi.ProviderResource):
@@ -50,6 +100,9 @@ class Provider(pulumi.ProviderResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  aws: pulumi.Input[Optional[Union['AwsSettingsArgs', 'AwsSettingsArgsDict', 'outputs.AwsSettings']]] = None,
+                 duplo: pulumi.Input[Optional[Union['DuploSettingsArgs', 'DuploSettingsArgsDict', 'outputs.DuploSettings']]] = None,
+                 google: pulumi.Input[Optional[Union['GoogleSettingsArgs', 'GoogleSettingsArgsDict', 'outputs.GoogleSettings']]] = None,
+                 scaleway: pulumi.Input[Optional[Union['ScalewaySettingsArgs', 'ScalewaySettingsArgsDict', 'outputs.ScalewaySettings']]] = None,
                  __props__=None):
         """
         Settings for each cloud. With none, the variables and files of each vendor's own tools are used.
@@ -57,6 +110,10 @@ class Provider(pulumi.ProviderResource):
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
         :param pulumi.Input[Union['AwsSettingsArgs', 'AwsSettingsArgsDict', 'outputs.AwsSettings']] aws: How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
+        :param pulumi.Input[Union['DuploSettingsArgs', 'DuploSettingsArgsDict', 'outputs.DuploSettings']] duplo: How to reach DuploCloud.
+        :param pulumi.Input[Union['GoogleSettingsArgs', 'GoogleSettingsArgsDict', 'outputs.GoogleSettings']] google: How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+               application default credentials.
+        :param pulumi.Input[Union['ScalewaySettingsArgs', 'ScalewaySettingsArgsDict', 'outputs.ScalewaySettings']] scaleway: How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
         """
         ...
     @overload
@@ -83,6 +140,9 @@ class Provider(pulumi.ProviderResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  aws: pulumi.Input[Optional[Union['AwsSettingsArgs', 'AwsSettingsArgsDict', 'outputs.AwsSettings']]] = None,
+                 duplo: pulumi.Input[Optional[Union['DuploSettingsArgs', 'DuploSettingsArgsDict', 'outputs.DuploSettings']]] = None,
+                 google: pulumi.Input[Optional[Union['GoogleSettingsArgs', 'GoogleSettingsArgsDict', 'outputs.GoogleSettings']]] = None,
+                 scaleway: pulumi.Input[Optional[Union['ScalewaySettingsArgs', 'ScalewaySettingsArgsDict', 'outputs.ScalewaySettings']]] = None,
                  __props__=None):
         opts = pulumi.ResourceOptions.merge(_utilities.get_resource_opts_defaults(), opts)
         if not isinstance(opts, pulumi.ResourceOptions):
@@ -93,6 +153,9 @@ class Provider(pulumi.ProviderResource):
             __props__ = ProviderArgs.__new__(ProviderArgs)
 
             __props__.__dict__["aws"] = pulumi.Output.from_input(aws).apply(pulumi.runtime.to_json) if aws is not None else None
+            __props__.__dict__["duplo"] = pulumi.Output.from_input(duplo).apply(pulumi.runtime.to_json) if duplo is not None else None
+            __props__.__dict__["google"] = pulumi.Output.from_input(google).apply(pulumi.runtime.to_json) if google is not None else None
+            __props__.__dict__["scaleway"] = pulumi.Output.from_input(scaleway).apply(pulumi.runtime.to_json) if scaleway is not None else None
         super(Provider, __self__).__init__(
             'nodegroup',
             resource_name,

@@ -62,6 +62,9 @@ class Cloud(ABC):
     creates_older_groups = True
     """Whether a new group may lag behind its cluster."""
 
+    shows_failed_rolls = False
+    """Whether a group shows the new values after a roll that failed."""
+
     downgrades = False
     """Whether a group can be taken back to an older version."""
 

@@ -22,6 +22,7 @@ class Gke(Cloud):
     create_failure = "GCE_STOCKOUT"
     roll_failure = "POD_EVICTION_FAILED"
     downgrades = True
+    shows_failed_rolls = True
     cluster_spellings = [seeded.CLUSTER, f"{seeded.CLUSTER_ID}/", f" {seeded.CLUSTER_ID} "]
     unsupported = {
         "capacityType": {"capacityType": "CAPACITY_BLOCK"},

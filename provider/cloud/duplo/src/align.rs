@@ -6,24 +6,12 @@ const DEFAULT_VOLUME_TYPE: &str = "gp3";
 
 /// Gives a block the one spelling in which it is sent, kept and compared.
 pub fn tidy(block: &mut Block) {
-    let place = [
-        &mut block.workspace_id,
-        &mut block.environment_id,
-        &mut block.resource_group_id,
-    ];
-    place
-        .into_iter()
-        .chain(&mut block.scope_ids)
-        .for_each(|id| id.make_ascii_lowercase());
+    let place = [&mut block.workspace_id, &mut block.environment_id, &mut block.resource_group_id];
+    place.into_iter().chain(&mut block.scope_ids).for_each(|id| id.make_ascii_lowercase());
     block.user_data.take_if(|text| text.is_empty());
-    block
-        .volumes
-        .sort_by(|a, b| a.device_name.cmp(&b.device_name));
+    block.volumes.sort_by(|a, b| a.device_name.cmp(&b.device_name));
     for volume in &mut block.volumes {
-        volume
-            .volume_type
-            .get_or_insert_with(|| DEFAULT_VOLUME_TYPE.into())
-            .make_ascii_lowercase();
+        volume.volume_type.get_or_insert_with(|| DEFAULT_VOLUME_TYPE.into()).make_ascii_lowercase();
     }
 }
 

@@ -54,11 +54,7 @@ pub fn record(spec: &Spec<Duplo>, aws_effects: bool) -> Json {
 }
 
 fn taint(taint: &Taint, aws_effects: bool) -> Json {
-    let effect = if aws_effects {
-        taint.effect.upper_case().into()
-    } else {
-        json!(taint.effect)
-    };
+    let effect = if aws_effects { taint.effect.upper_case().into() } else { json!(taint.effect) };
     json!({"key": taint.key, "value": taint.value, "effect": effect})
 }
 
@@ -78,48 +74,20 @@ fn volume(volume: &DuploVolume) -> Json {
 }
 
 /// The record as it was just read, with the step's changes and nothing else laid over it.
-pub fn overlay(
-    mut stored: Json,
-    Step {
-        live,
-        target,
-        changes,
-        ..
-    }: &Step<'_, Duplo>,
-    aws_effects: bool,
-) -> Json {
+pub fn overlay(mut stored: Json, Step { live, target, changes, .. }: &Step<'_, Duplo>, aws_effects: bool) -> Json {
     let wanted = record(target, aws_effects);
-    for (_, place) in WHOLE_FIELDS
-        .into_iter()
-        .filter(|(input, _)| changes.has(input))
-    {
+    for (_, place) in WHOLE_FIELDS.into_iter().filter(|(input, _)| changes.has(input)) {
         let place = Path::from(place);
         place.set(&mut stored, place.get(&wanted).cloned());
     }
-    overlay_map(
-        &mut stored,
-        "spec.additionalLabels",
-        &live.spec.labels,
-        &target.labels,
-    );
+    overlay_map(&mut stored, "spec.additionalLabels", &live.spec.labels, &target.labels);
     overlay_map(&mut stored, "spec.tags", &live.spec.tags, &target.tags);
     stored
 }
 
 /// Key by key, so that the keys which the server or another writer has added stay.
-fn overlay_map(
-    stored: &mut Json,
-    place: &str,
-    from: &BTreeMap<String, String>,
-    to: &BTreeMap<String, String>,
-) {
-    for key in from
-        .keys()
-        .chain(to.keys())
-        .filter(|key| from.get(*key) != to.get(*key))
-    {
-        Path::from(place)
-            .key(key)
-            .set(stored, to.get(key).cloned().map(Json::from));
+fn overlay_map(stored: &mut Json, place: &str, from: &BTreeMap<String, String>, to: &BTreeMap<String, String>) {
+    for key in from.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key)) {
+        Path::from(place).key(key).set(stored, to.get(key).cloned().map(Json::from));
     }
 }

@@ -41,10 +41,7 @@ pub struct GroupId {
 impl GroupId {
     pub fn parse(text: &str) -> Result<Self> {
         let (workspace, record) = text.split_once('/').unwrap_or((text, ""));
-        Ok(Self {
-            workspace: Id::parse(workspace)?,
-            record: Id::parse(record)?,
-        })
+        Ok(Self { workspace: Id::parse(workspace)?, record: Id::parse(record)? })
     }
 }
 

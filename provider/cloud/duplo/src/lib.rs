@@ -5,6 +5,7 @@ mod api;
 mod block;
 mod bodies;
 mod id;
+mod kubernetes;
 mod machines;
 mod prepare;
 mod reads;
@@ -19,7 +20,7 @@ use std::{collections::HashSet, sync::atomic::AtomicBool, time::Duration};
 
 use nodegroup_eks::Eks;
 use nodegroup_group::{
-    Accepted, Cloud, Faults, Fresh, Group, Naming, Result, Run, Shared, Spec, Step, Table,
+    Accepted, Access, Cloud, Faults, Fresh, Group, Naming, Result, Run, Selector, Shared, Spec, Step, Table,
 };
 use tokio::sync::Mutex;
 
@@ -49,11 +50,7 @@ impl Cloud for Duplo {
     const TITLE: &str = "DuploCloud";
     const SETTINGS_KEY: &str = "duplo";
     const ID_FORMS: &[&str] = &["<workspace id>/<node group id>"];
-    const LOCATION: &[&str] = &[
-        "duplo.resourceGroupId",
-        "duplo.environmentId",
-        "duplo.workspaceId",
-    ];
+    const LOCATION: &[&str] = &["duplo.resourceGroupId", "duplo.environmentId", "duplo.workspaceId"];
     const VOLATILE: &[&str] = &["duplo.releaseVersion", "duplo.liveClusterAutoscalerEnabled"];
     /// The server lower-cases a name, and makes it part of a CloudFormation stack's, which takes no `_`.
     const NAMING: Naming = Naming {
@@ -99,13 +96,18 @@ impl Cloud for Duplo {
     }
 
     fn trim_import(spec: &mut Spec<Self>, _: &str) {
-        spec.block
-            .ami_type
-            .take_if(|ami_type| ami_type.is_default());
+        spec.block.ami_type.take_if(|ami_type| ami_type.is_default());
     }
 
     fn failure_grace(spec: &Spec<Self>) -> Duration {
         FAILURE_RETRY * spec.block.failure_retries.unwrap_or_default()
+    }
+
+    fn nodes(group: &Group<Self>) -> Selector {
+        Selector {
+            key: nodegroup_eks::NODE_LABEL,
+            value: group.details.node_group_name.clone().unwrap_or_else(|| group.spec.name().into()),
+        }
     }
 
     async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
@@ -122,18 +124,10 @@ impl Cloud for Duplo {
     }
 
     async fn create(&self, _: &Run<'_>, spec: &Spec<Self>) -> Result<Accepted> {
-        Ok(Accepted {
-            id: self.create_record(spec).await?.to_string(),
-            operation: None,
-        })
+        Ok(Accepted { id: self.create_record(spec).await?.to_string(), operation: None })
     }
 
-    async fn read(
-        &self,
-        id: &str,
-        declared: Option<&Spec<Self>>,
-        fresh: Fresh,
-    ) -> Result<Option<Group<Self>>> {
+    async fn read(&self, id: &str, declared: Option<&Spec<Self>>, fresh: Fresh) -> Result<Option<Group<Self>>> {
         let mut found = self.find_group(&GroupId::parse(id)?, fresh).await?;
         // `delete` is given the group alone, and waits too.
         if let Some((group, declared)) = found.as_mut().zip(declared) {
@@ -143,15 +137,8 @@ impl Cloud for Duplo {
     }
 
     /// A name is unique in the workspace, not only in the cluster, so all of the workspace's groups count.
-    async fn list(
-        &self,
-        spec: &Spec<Self>,
-        name: Option<&str>,
-        fresh: Fresh,
-    ) -> Result<Vec<Group<Self>>> {
-        let mut groups = self
-            .find_groups(&Id::parse(&spec.block.workspace_id)?, name, fresh)
-            .await?;
+    async fn list(&self, spec: &Spec<Self>, name: Option<&str>, fresh: Fresh) -> Result<Vec<Group<Self>>> {
+        let mut groups = self.find_groups(&Id::parse(&spec.block.workspace_id)?, name, fresh).await?;
         groups.retain(|group| group.cloud_status != wire::DEPROVISIONED);
         Ok(groups)
     }
@@ -167,5 +154,9 @@ impl Cloud for Duplo {
 
     async fn delete(&self, run: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
         self.tear_down(run, group).await.map(|()| None)
+    }
+
+    async fn access(&self, spec: &Spec<Self>) -> Result<Access> {
+        self.cluster_access(spec).await
     }
 }

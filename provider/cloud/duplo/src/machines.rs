@@ -31,9 +31,7 @@ pub fn is_instance_type(name: &str) -> bool {
 pub fn is_arm(instance_type: &str) -> bool {
     let name = instance_type.to_ascii_lowercase();
     let family = name.split('.').next().unwrap_or_default();
-    let features = family
-        .trim_start_matches(char::is_alphabetic)
-        .trim_start_matches(char::is_numeric);
+    let features = family.trim_start_matches(char::is_alphabetic).trim_start_matches(char::is_numeric);
     family == "a1" || features.starts_with('g') || features.contains("-gb")
 }
 
@@ -49,11 +47,7 @@ impl DuploAmiType {
 
     /// Whether it can start on the instance type, as far as its name tells.
     pub(crate) fn fits(&self, instance_type: &str) -> bool {
-        !self.0.contains(if is_arm(instance_type) {
-            "x86_64"
-        } else {
-            "ARM_64"
-        })
+        !self.0.contains(if is_arm(instance_type) { "x86_64" } else { "ARM_64" })
     }
 }
 
@@ -63,39 +57,17 @@ mod tests {
 
     #[test]
     fn the_family_tells_the_architecture() {
-        for name in [
-            "a1.large",
-            "t4g.nano",
-            "c7gn.16xlarge",
-            "g5g.xlarge",
-            "im4gn.large",
-            "p6e-gb200.36xlarge",
-        ] {
+        for name in ["a1.large", "t4g.nano", "c7gn.16xlarge", "g5g.xlarge", "im4gn.large", "p6e-gb200.36xlarge"] {
             assert!(is_instance_type(name) && is_arm(name), "{name}");
         }
-        for name in [
-            "g4dn.xlarge",
-            "g6.xlarge",
-            "m7i-flex.large",
-            "trn1.2xlarge",
-            "u-6tb1.metal",
-            "c7i.metal-24xl",
-        ] {
+        for name in ["g4dn.xlarge", "g6.xlarge", "m7i-flex.large", "trn1.2xlarge", "u-6tb1.metal", "c7i.metal-24xl"] {
             assert!(is_instance_type(name) && !is_arm(name), "{name}");
         }
     }
 
     #[test]
     fn other_names_are_no_instance_types() {
-        for name in [
-            "",
-            "m5",
-            "m5.lareg",
-            "large.m5",
-            "m5.large,m5.xlarge",
-            "e2-medium",
-            "m5.2large",
-        ] {
+        for name in ["", "m5", "m5.lareg", "large.m5", "m5.large,m5.xlarge", "e2-medium", "m5.2large"] {
             assert!(!is_instance_type(name), "{name}");
         }
     }

@@ -17,43 +17,24 @@ use crate::{
 const LATELY: Duration = Duration::from_secs(60);
 
 impl Duplo {
-    async fn resource_group(&self, block: &Block) -> Result<Arc<ResourceGroup>> {
-        let (workspace, id) = (
-            Id::parse(&block.workspace_id)?,
-            Id::parse(&block.resource_group_id)?,
-        );
-        let request = self.api.request(
-            Method::GET,
-            &workspace,
-            &["environment", "resource-groups", id.as_str()],
-            &[],
-        )?;
+    pub(crate) async fn resource_group(&self, block: &Block) -> Result<Arc<ResourceGroup>> {
+        let (workspace, id) = (Id::parse(&block.workspace_id)?, Id::parse(&block.resource_group_id)?);
+        let request =
+            self.api.request(Method::GET, &workspace, &["environment", "resource-groups", id.as_str()], &[])?;
         self.resource_groups
-            .get(
-                (workspace, id),
-                Fresh::within(LATELY),
-                self.api.data(request, Absence::Unproven),
-            )
+            .get((workspace, id), Fresh::within(LATELY), self.api.data(request, Absence::Unproven))
             .await
     }
 
     pub(crate) async fn find_resource_group(&self, spec: &mut Spec<Self>) -> Result<String> {
         align::tidy(&mut spec.block);
-        let Block {
-            resource_group_id,
-            workspace_id,
-            ..
-        } = &spec.block;
-        let place = format!(
-            "resource group {resource_group_id}, workspace {workspace_id}, at {}",
-            self.api.origin()?
-        );
+        let Block { resource_group_id, workspace_id, .. } = &spec.block;
+        let place = format!("resource group {resource_group_id}, workspace {workspace_id}, at {}", self.api.origin()?);
         match self.resource_group(&spec.block).await {
             Ok(_) => Ok(format!("the {place}")),
-            Err(error) if error.kind == ErrorKind::NotFound => Err(Error::new(
-                error.kind,
-                format!("there is no {place}, and so no cluster ({error})"),
-            )),
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                Err(Error::new(error.kind, format!("there is no {place}, and so no cluster ({error})")))
+            }
             Err(error) => Err(error.during(format!("looking up the {place}"))),
         }
     }
@@ -64,24 +45,12 @@ impl Duplo {
         predecessor: Option<&Spec<Self>>,
         faults: &mut Faults,
     ) -> Result<()> {
-        spec.instance_types
-            .iter_mut()
-            .for_each(|name| name.make_ascii_lowercase());
-        spec.taints
-            .iter_mut()
-            .for_each(|taint| drop(taint.value.take_if(|value| value.is_empty())));
+        spec.instance_types.iter_mut().for_each(|name| name.make_ascii_lowercase());
+        spec.taints.iter_mut().for_each(|taint| drop(taint.value.take_if(|value| value.is_empty())));
         spec.taints.sort();
         spec.taints.dedup();
-        if self
-            .resource_group(&spec.block)
-            .await?
-            .cluster_id()
-            .is_none()
-        {
-            faults.warn(
-                "duplo.resourceGroupId",
-                "names no cluster, so DuploCloud is likely to refuse the group",
-            );
+        if self.resource_group(&spec.block).await?.cluster_id().is_none() {
+            faults.warn("duplo.resourceGroupId", "names no cluster, so DuploCloud is likely to refuse the group");
         }
         if let Some(predecessor) = predecessor {
             inherit(spec, predecessor, faults);
@@ -98,13 +67,8 @@ impl Duplo {
         let workspace = Id::parse(&spec.block.workspace_id)?;
         // The listing at hand may be from before a delete of this run, so a find is confirmed.
         for fresh in [|| Fresh::ANY, Fresh::now] {
-            let namesakes = self
-                .find_groups(&workspace, Some(spec.name()), fresh())
-                .await?;
-            if namesakes
-                .iter()
-                .all(|group| group.cloud_status != DEPROVISIONED)
-            {
+            let namesakes = self.find_groups(&workspace, Some(spec.name()), fresh()).await?;
+            if namesakes.iter().all(|group| group.cloud_status != DEPROVISIONED) {
                 return Ok(());
             }
         }
@@ -125,31 +89,15 @@ fn inherit(spec: &mut Spec<Duplo>, predecessor: &Spec<Duplo>, faults: &mut Fault
     if new.kms_key_id.is_none() && new.resource_group_id == old.resource_group_id {
         new.kms_key_id.clone_from(&old.kms_key_id);
     }
-    let Some(image) = old
-        .ami_type
-        .as_ref()
-        .filter(|image| new.ami_type.is_none() && !image.is_default())
-    else {
+    let Some(image) = old.ami_type.as_ref().filter(|image| new.ami_type.is_none() && !image.is_default()) else {
         return;
     };
     // Amazon Linux 2 has no images for the newer versions that the cluster may have reached.
     let is_current = !image.is_custom() && !image.0.starts_with("AL2_");
-    if is_current
-        && spec
-            .portable
-            .instance_types
-            .iter()
-            .all(|name| image.fits(name))
-    {
+    if is_current && spec.portable.instance_types.iter().all(|name| image.fits(name)) {
         new.ami_type = Some(image.clone());
     } else if faults.knows("instanceTypes") {
-        faults.warn(
-            "duplo.amiType",
-            format!(
-                "the successor gets DuploCloud's default image in place of {}",
-                image.0
-            ),
-        );
+        faults.warn("duplo.amiType", format!("the successor gets DuploCloud's default image in place of {}", image.0));
     }
 }
 

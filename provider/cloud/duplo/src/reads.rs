@@ -19,11 +19,7 @@ pub type Listing = HashMap<Id, Raw>;
 
 impl Duplo {
     async fn listing(&self, workspace: &Id, fresh: Fresh) -> Result<Arc<Listing>> {
-        match self
-            .listings
-            .get(workspace.clone(), fresh, self.fetch_listing(workspace))
-            .await
-        {
+        match self.listings.get(workspace.clone(), fresh, self.fetch_listing(workspace)).await {
             // Another portal says the same of every workspace, so this tells nothing about a group.
             Err(error) if error.kind == ErrorKind::NotFound => Err(Error::refused(format!(
                 "{} does not know the workspace {workspace} ({error}). Check the host and the token; if the \
@@ -38,12 +34,8 @@ impl Duplo {
     async fn fetch_listing(&self, workspace: &Id) -> Result<Listing> {
         let (mut listing, mut number) = (Listing::new(), None::<String>);
         loop {
-            let query = [("PageSize", PAGE_SIZE)]
-                .into_iter()
-                .chain(number.as_deref().map(|number| ("Page", number)));
-            let request =
-                self.api
-                    .records(Method::GET, workspace, &[], &query.collect::<Vec<_>>())?;
+            let query = [("PageSize", PAGE_SIZE)].into_iter().chain(number.as_deref().map(|number| ("Page", number)));
+            let request = self.api.records(Method::GET, workspace, &[], &query.collect::<Vec<_>>())?;
             let page: Page = self.api.data(request, Absence::Unproven).await?;
             let known = listing.len();
             let with_id = |raw: Raw| Some((Id::parse(raw.get("id")?.as_str()?).ok()?, raw));
@@ -52,10 +44,7 @@ impl Duplo {
                 return Ok(listing);
             }
             if listing.len() == known {
-                return Err(Error::new(
-                    ErrorKind::Unanswered,
-                    "DuploCloud's list of node groups repeats a page",
-                ));
+                return Err(Error::new(ErrorKind::Unanswered, "DuploCloud's list of node groups repeats a page"));
             }
             number = Some(page.page.unwrap_or_default().saturating_add(1).to_string());
         }
@@ -63,38 +52,21 @@ impl Duplo {
 
     /// The record itself, as it is now.
     pub(crate) async fn record(&self, id: &GroupId, absence: Absence) -> Result<Raw> {
-        self.api
-            .data(
-                self.api
-                    .records(Method::GET, &id.workspace, &[id.record.as_str()], &[])?,
-                absence,
-            )
-            .await
+        self.api.data(self.api.records(Method::GET, &id.workspace, &[id.record.as_str()], &[])?, absence).await
     }
 
-    pub(crate) async fn find_group(
-        &self,
-        id: &GroupId,
-        fresh: Fresh,
-    ) -> Result<Option<Group<Self>>> {
+    pub(crate) async fn find_group(&self, id: &GroupId, fresh: Fresh) -> Result<Option<Group<Self>>> {
         if self.deleted.lock().await.contains(id) {
             return Ok(None);
         }
-        let absence = match self
-            .listing(&id.workspace, fresh)
-            .await?
-            .get(&id.record)
-            .map(|raw| wire::group(id, raw))
-        {
+        let absence = match self.listing(&id.workspace, fresh).await?.get(&id.record).map(|raw| wire::group(id, raw)) {
             Some(Ok(group)) => return Ok(Some(group)),
             // A listing may hold less than the whole record.
             Some(Err(_)) => Absence::Unproven,
             // Pages shift while they are read, so a listing may miss a record.
             None => Absence::Unlisted,
         };
-        Error::optional(self.record(id, absence).await)?
-            .map(|raw| wire::group(id, &raw))
-            .transpose()
+        Error::optional(self.record(id, absence).await)?.map(|raw| wire::group(id, &raw)).transpose()
     }
 
     /// The workspace's groups, or the one with this name. A record that cannot be read is not one that we wrote.
@@ -106,26 +78,12 @@ impl Duplo {
     ) -> Result<Vec<Group<Self>>> {
         let listing = self.listing(workspace, fresh).await?;
         let is_named = |raw: &Raw| {
-            let held = raw
-                .get("name")
-                .and_then(|name| name.as_str())
-                .unwrap_or_default();
+            let held = raw.get("name").and_then(|name| name.as_str()).unwrap_or_default();
             name.is_none_or(|name| name.eq_ignore_ascii_case(held))
         };
         let group = |(record, raw): (&Id, &Raw)| {
-            wire::group(
-                &GroupId {
-                    workspace: workspace.clone(),
-                    record: record.clone(),
-                },
-                raw,
-            )
-            .ok()
+            wire::group(&GroupId { workspace: workspace.clone(), record: record.clone() }, raw).ok()
         };
-        Ok(listing
-            .iter()
-            .filter(|(_, raw)| is_named(raw))
-            .filter_map(group)
-            .collect())
+        Ok(listing.iter().filter(|(_, raw)| is_named(raw)).filter_map(group).collect())
     }
 }

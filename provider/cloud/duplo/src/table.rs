@@ -14,33 +14,19 @@ pub enum Call {
 pub static TABLE: LazyLock<Table<Call>> = LazyLock::new(|| {
     let live = |path| Field::live(path, Call::Put);
     Table::new([
-        Field::replace("instanceTypes")
-            .compare(Compare::Loose)
-            .note("Required."),
+        Field::replace("instanceTypes").compare(Compare::Loose).note("Required."),
         live("desiredSize"),
         live("minSize"),
         live("maxSize"),
         live("autoscaling").note("Tags the group for the cluster autoscaler, which you run."),
-        Field::replace("diskSizeGb")
-            .stays()
-            .note("At least 20. DuploCloud chooses the default."),
+        Field::replace("diskSizeGb").stays().note("At least 20. DuploCloud chooses the default."),
         Field::replace("capacityType").or("ON_DEMAND"),
         live("labels"),
         live("taints"),
         live("tags"),
-        Field::refused(
-            "version",
-            "A new group takes its cluster's version; `pulumi up --replace` makes one.",
-        ),
-        Field::refused(
-            "autoRepair",
-            "Remove it, or use the `eks` block for a group that EKS repairs.",
-        )
-        .or(false),
-        Field::refused(
-            "upgrade",
-            "No change rolls the nodes there; `replaceStrategy` orders a replacement.",
-        ),
+        Field::refused("version", "A new group takes its cluster's version; `pulumi up --replace` makes one."),
+        Field::refused("autoRepair", "Remove it, or use the `eks` block for a group that EKS repairs.").or(false),
+        Field::refused("upgrade", "No change rolls the nodes there; `replaceStrategy` orders a replacement."),
         Field::replace("duplo.workspaceId"),
         Field::replace("duplo.environmentId"),
         Field::replace("duplo.resourceGroupId"),

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use crate::{
     Duplo, align,
     block::{
-        Block, Details, DuploAmiType, DuploInstanceVisibility, DuploProvisionerType,
-        DuploUserDataMode, DuploVolume,
+        Block, Details, DuploAmiType, DuploInstanceVisibility, DuploProvisionerType, DuploUserDataMode, DuploVolume,
     },
     id::GroupId,
     rules,
@@ -51,11 +50,7 @@ struct ResourceGroupSpec {
 
 impl ResourceGroup {
     pub fn cluster_id(&self) -> Option<&str> {
-        self.spec
-            .as_ref()?
-            .cluster_id
-            .as_deref()
-            .filter(|id| !id.is_empty())
+        self.spec.as_ref()?.cluster_id.as_deref().filter(|id| !id.is_empty())
     }
 }
 
@@ -164,24 +159,17 @@ fn drop_unset(json: &mut Json, is_users_map: bool) {
 
 fn timestamp(text: String) -> Option<String> {
     let time = text.parse::<jiff::Timestamp>().ok()?;
-    Some(
-        jiff::Timestamp::from_second(time.as_second())
-            .ok()?
-            .to_string(),
-    )
+    Some(jiff::Timestamp::from_second(time.as_second()).ok()?.to_string())
 }
 
 /// Inputs lose the blanks around them, so a value that kept its own would always differ.
 fn trimmed(text: Option<String>) -> Option<String> {
-    text.map(|text| text.trim().to_owned())
-        .filter(|text| !text.is_empty())
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 impl Record {
     fn portable_status(&self) -> Status {
-        let has_completed = self
-            .ever_completed
-            .unwrap_or(self.result.node_group_arn.is_some());
+        let has_completed = self.ever_completed.unwrap_or(self.result.node_group_arn.is_some());
         match self.status.as_str() {
             "Complete" => Status::Active,
             "Failed" if has_completed => Status::Degraded,
@@ -205,18 +193,8 @@ impl Record {
             Status::Blocked => Some(NEEDS_A_PERSON),
             Status::CreateFailed | Status::DeleteFailed => None,
         };
-        let reasons = [
-            &self.blocked_reason,
-            &self.deprovision_message,
-            &self.sub_status,
-        ]
-        .into_iter()
-        .flatten();
-        reasons
-            .chain(&self.result.faults)
-            .cloned()
-            .chain(advice.map(String::from))
-            .collect()
+        let reasons = [&self.blocked_reason, &self.deprovision_message, &self.sub_status].into_iter().flatten();
+        reasons.chain(&self.result.faults).cloned().chain(advice.map(String::from)).collect()
     }
 }
 
@@ -240,11 +218,7 @@ impl From<Volume> for DuploVolume {
 pub fn group(id: &GroupId, raw: &Raw) -> Result<Group<Duplo>> {
     let mut json = Json::Object(raw.clone());
     drop_unset(&mut json, false);
-    let unreadable = |error| {
-        Error::refused(format!(
-            "DuploCloud's record {id} is not in the expected form: {error}"
-        ))
-    };
+    let unreadable = |error| Error::refused(format!("DuploCloud's record {id} is not in the expected form: {error}"));
     let record: Record = serde_json::from_value(json).map_err(unreadable)?;
     let status = record.portable_status();
     let problems = record.problems(status);
@@ -260,11 +234,7 @@ pub fn group(id: &GroupId, raw: &Raw) -> Result<Group<Duplo>> {
         capacity_type: spec.capacity_type,
         labels: spec.additional_labels,
         taints: spec.taints,
-        tags: spec
-            .tags
-            .into_iter()
-            .filter(|(key, _)| !rules::is_reserved_tag(key))
-            .collect(),
+        tags: spec.tags.into_iter().filter(|(key, _)| !rules::is_reserved_tag(key)).collect(),
         version: result.kubernetes_version,
         ..Portable::default()
     };

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use nodegroup_group::{Error, ErrorKind, Fresh, Result, Shared};
+use nodegroup_group::{Error, ErrorKind, Fresh, Machine, Result, Shared};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
@@ -84,8 +84,10 @@ pub struct Vpc {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct InstanceType {
+pub struct InstanceType {
     instance_type: String,
+    v_cpu_info: Cpus,
+    memory_info: Memory,
     processor_info: Processor,
     gpu_info: Gpus,
     neuron_info: Option<Present>,
@@ -110,12 +112,35 @@ struct Gpu {
     manufacturer: String,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Cpus {
+    default_v_cpus: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Memory {
+    size_in_mi_b: u32,
+}
+
 /// An element that matters only by being there.
 #[derive(Deserialize)]
 pub struct Present {}
 
 impl InstanceType {
-    fn hardware(&self) -> Hardware {
+    pub fn machine(&self) -> Machine {
+        let Hardware { architecture, accelerator } = self.hardware();
+        Machine {
+            name: self.instance_type.clone(),
+            is_arm: architecture == Architecture::Arm,
+            cpus: self.v_cpu_info.default_v_cpus.into(),
+            memory: f64::from(self.memory_info.size_in_mi_b) * f64::from(1 << 20),
+            has_gpus: accelerator == Accelerator::Nvidia,
+        }
+    }
+
+    pub fn hardware(&self) -> Hardware {
         let is_arm = self.processor_info.supported_architectures.item.iter().any(|name| name == "arm64");
         let accelerator = if self.neuron_info.is_some() || self.inference_accelerator_info.is_some() {
             Accelerator::Neuron
@@ -158,13 +183,13 @@ pub struct MarketOptions {
 pub struct Ec2 {
     aws: Arc<Aws>,
     vpcs: Shared<(Region, String), Vpc>,
-    hardware: Shared<(Region, Vec<String>), BTreeMap<String, Hardware>>,
+    instance_types: Shared<(Region, Vec<String>), BTreeMap<String, InstanceType>>,
     templates: Shared<(Region, String, String), Template>,
 }
 
 impl Ec2 {
     pub fn new(aws: Arc<Aws>) -> Self {
-        Self { aws, vpcs: Shared::default(), hardware: Shared::default(), templates: Shared::default() }
+        Self { aws, vpcs: Shared::default(), instance_types: Shared::default(), templates: Shared::default() }
     }
 
     async fn describe<T: DeserializeOwned>(
@@ -216,14 +241,18 @@ impl Ec2 {
         self.vpcs.get((region.clone(), id.into()), fresh, fetch).await
     }
 
-    /// The hardware of those of these instance types that the region has.
-    pub async fn hardware(&self, region: &Region, names: &[String]) -> Result<Arc<BTreeMap<String, Hardware>>> {
+    /// Those of these instance types that the region has.
+    pub async fn instance_types(
+        &self,
+        region: &Region,
+        names: &[String],
+    ) -> Result<Arc<BTreeMap<String, InstanceType>>> {
         let fetch = async {
             let types: Vec<InstanceType> =
                 self.filtered(region, "DescribeInstanceTypes", "instance-type", names).await?;
-            Ok(types.iter().map(|found| (found.instance_type.clone(), found.hardware())).collect())
+            Ok(types.into_iter().map(|found| (found.instance_type.clone(), found)).collect())
         };
-        self.hardware.get((region.clone(), names.to_vec()), Fresh::ANY, fetch).await
+        self.instance_types.get((region.clone(), names.to_vec()), Fresh::ANY, fetch).await
     }
 
     /// `key` is `LaunchTemplateId` or `LaunchTemplateName`. An alias keeps its meaning for the run, so that Diff and Update agree.

@@ -8,6 +8,7 @@ mod ec2;
 mod groups;
 mod id;
 mod image;
+mod kubernetes;
 mod prepare;
 mod role;
 mod rules;
@@ -22,12 +23,15 @@ use std::{
 };
 
 use nodegroup_group::{
-    Accepted, Cloud, Error, Faults, ForcedReplacement, Fresh, Group, Naming, PathSet, Progress, Result, Run, Shared,
-    Spec, Step, Table,
+    Accepted, Access, Cloud, Error, Faults, ForcedReplacement, Fresh, Group, Machine, Naming, PathSet, Progress,
+    Result, Run, Selector, Shared, Spec, Step, Table,
 };
 
 pub use self::rules::metadata as check_metadata;
 use self::{aws::Aws, ec2::Ec2, table::Call};
+
+/// The label that names the group of a node.
+pub const NODE_LABEL: &str = "eks.amazonaws.com/nodegroup";
 
 /// AWS EKS.
 pub struct Eks {
@@ -86,6 +90,10 @@ impl Cloud for Eks {
         align::trim_import(spec, id);
     }
 
+    fn nodes(group: &Group<Self>) -> Selector {
+        Selector { key: NODE_LABEL, value: group.spec.name().into() }
+    }
+
     fn belongings(spec: &Spec<Self>) -> Option<String> {
         role::generated(spec).map(|role| format!("the generated IAM role {role}"))
     }
@@ -138,6 +146,14 @@ impl Cloud for Eks {
 
     async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
         self.delete_group(group).await.map(|()| None)
+    }
+
+    async fn access(&self, spec: &Spec<Self>) -> Result<Access> {
+        self.cluster_access(spec).await
+    }
+
+    async fn machine(&self, spec: &Spec<Self>) -> Result<Option<Machine>> {
+        self.first_machine(spec).await
     }
 
     async fn clean_up(&self, run: &Run<'_>, spec: &Spec<Self>) -> Result<()> {

@@ -131,11 +131,11 @@ impl Eks {
         if names.is_empty() {
             names.push(DEFAULT_INSTANCE_TYPE.into());
         }
-        let known = self.ec2.hardware(&place.region, &names).await?;
+        let known = self.ec2.instance_types(&place.region, &names).await?;
         let mut found = Vec::<(String, Hardware)>::new();
         for (index, name) in names.into_iter().enumerate() {
             let path = Path::from("instanceTypes").index(index);
-            match (known.get(&name), found.first()) {
+            match (known.get(&name).map(|found| found.hardware()), found.first()) {
                 (None, _) => faults.refuse(path, format!("there is no instance type {name} in {}", place.region)),
                 (Some(this), Some((first, that))) if this.architecture != that.architecture => {
                     let reason = format!(
@@ -144,7 +144,7 @@ impl Eks {
                     );
                     faults.refuse(path, reason);
                 }
-                (Some(hardware), _) => found.push((name, *hardware)),
+                (Some(hardware), _) => found.push((name, hardware)),
             }
         }
         Ok(found)

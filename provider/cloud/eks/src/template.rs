@@ -125,7 +125,12 @@ impl Eks {
             (true, false, _) => "this version names an AMI, and the group's does not".into(),
             (false, true, _) => "this version names no AMI, and the group's does".into(),
             (false, false, Some(name)) if !has_own_image && template.version != current.version => {
-                let needed = self.ec2.hardware(&region, std::slice::from_ref(&name)).await?.get(&name).copied();
+                let needed = self
+                    .ec2
+                    .instance_types(&region, std::slice::from_ref(&name))
+                    .await?
+                    .get(&name)
+                    .map(|found| found.hardware());
                 match needed.zip(held.block.ami_type().and_then(Hardware::of_image)) {
                     Some((needed, image)) if needed != image => format!("{name} needs another AMI type"),
                     _ => return Ok(None),

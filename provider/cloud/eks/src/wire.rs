@@ -145,6 +145,8 @@ pub struct Cluster {
     pub arn: String,
     pub status: String,
     pub version: String,
+    pub endpoint: Option<String>,
+    pub certificate_authority: Option<Authority>,
     pub resources_vpc_config: VpcConfig,
     pub kubernetes_network_config: Option<NetworkConfig>,
 }
@@ -161,6 +163,11 @@ pub struct VpcConfig {
 #[serde(rename_all = "camelCase")]
 pub struct NetworkConfig {
     pub ip_family: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Authority {
+    pub data: Option<String>,
 }
 
 /// The API sends seconds since the epoch.

@@ -31,7 +31,7 @@ struct Zone {
 pub struct Compute {
     google: Arc<Google>,
     managers: Shared<Zone, Vec<Manager>>,
-    machine_types: Shared<(Zone, String), bool>,
+    machine_types: Shared<(Zone, String), Option<Json>>,
 }
 
 /// The zone and the name in a manager's URL. The URL itself is never called: it is not ours to trust with a token.
@@ -89,15 +89,19 @@ impl Compute {
         Ok(Machines { target: targets.values().sum(), ..machines })
     }
 
-    /// False only if Compute Engine says so. A caller who may not ask is left to hear it from GKE.
-    pub async fn offers(&self, project: &str, zone: &str, machine_type: &str) -> Result<bool> {
+    /// `None` only if Compute Engine says that there is none. A caller who may not ask gets an empty description.
+    pub async fn machine_type(&self, project: &str, zone: &str, name: &str) -> Result<Arc<Option<Json>>> {
         let zone = Zone { project: project.into(), name: zone.into() };
         let ask = async {
-            match self.get::<Json>(&zone, &["machineTypes", machine_type], &[]).await {
-                Err(error) if error.kind == ErrorKind::Refused => Ok(true),
-                answer => Ok(Error::optional(answer)?.is_some()),
+            match self.get::<Json>(&zone, &["machineTypes", name], &[]).await {
+                Err(error) if error.kind == ErrorKind::Refused => Ok(Some(Json::Null)),
+                answer => Error::optional(answer),
             }
         };
-        Ok(*self.machine_types.get((zone.clone(), machine_type.into()), Fresh::ANY, ask).await?)
+        self.machine_types.get((zone.clone(), name.into()), Fresh::ANY, ask).await
+    }
+
+    pub async fn offers(&self, project: &str, zone: &str, machine_type: &str) -> Result<bool> {
+        Ok(self.machine_type(project, zone, machine_type).await?.is_some())
     }
 }

@@ -8,6 +8,7 @@ mod compute;
 mod defaults;
 mod google;
 mod id;
+mod kubernetes;
 mod operations;
 mod owned;
 mod pools;
@@ -23,8 +24,8 @@ mod zones;
 use std::{sync::Arc, time::Duration};
 
 use nodegroup_group::{
-    Accepted, Cloud, Faults, ForcedReplacement, Fresh, Group, Naming, PathSet, Progress, Result, Run, Shared, Spec,
-    Spread, Step, Table,
+    Accepted, Access, Cloud, Faults, ForcedReplacement, Fresh, Group, Machine, Naming, PathSet, Progress, Result, Run,
+    Selector, Shared, Spec, Spread, Step, Table,
 };
 
 use self::{compute::Compute, google::Google, id::Place, table::Call};
@@ -54,6 +55,9 @@ impl Cloud for Gke {
     const LOCATION: &[&str] = &["gke.cluster", "gke.project", "gke.location"];
     const VOLATILE: &[&str] =
         &["gke.instanceGroupUrls", "gke.managedInstanceGroupUrls", "gke.operation", "gke.effectiveTaints"];
+    const SHOWS_FAILED_ROLLS: bool = true;
+    const REPEATS: &[(&str, &str)] = &[("gke.effectiveTaints", "taints")];
+    const BUDGET_FLAG: Option<&str> = Some("gke.nodeDrainConfig.respectPdbDuringNodePoolDeletion");
     const SPREAD_BY: &[&str] = &["gke.nodeLocations", "gke.sizesPerZone"];
     const NAMING: Naming = Naming {
         longest: 40,
@@ -114,6 +118,10 @@ impl Cloud for Gke {
         Ok(align::forced_replacement(wanted, held))
     }
 
+    fn nodes(group: &Group<Self>) -> Selector {
+        Selector { key: kubernetes::NODE_LABEL, value: group.spec.name().into() }
+    }
+
     async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
         self.find_cluster(spec).await
     }
@@ -158,5 +166,13 @@ impl Cloud for Gke {
 
     async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
         self.delete_pool(group).await
+    }
+
+    async fn access(&self, spec: &Spec<Self>) -> Result<Access> {
+        self.cluster_access(spec).await
+    }
+
+    async fn machine(&self, spec: &Spec<Self>) -> Result<Option<Machine>> {
+        self.first_machine(spec).await
     }
 }

@@ -75,6 +75,9 @@ answers! {
     }
 
     Cluster {
+    endpoint: Json,
+    master_auth: Json,
+    control_plane_endpoints_config: Json,
         status: String,
         current_master_version: String,
         locations: Vec<String>,

@@ -6,6 +6,7 @@ mod block;
 mod bodies;
 mod errors;
 mod id;
+mod kubernetes;
 mod listings;
 mod machine;
 mod offer;
@@ -20,7 +21,9 @@ mod write;
 
 use std::time::Duration;
 
-use nodegroup_group::{Accepted, Cloud, Faults, Fresh, Group, Naming, Result, Run, Spec, Step, Table};
+use nodegroup_group::{
+    Accepted, Access, Cloud, Faults, Fresh, Group, Machine, Naming, Result, Run, Selector, Spec, Step, Table,
+};
 
 use self::{api::Api, id::Regional, listings::Listings, read::Acquaintances, table::Call};
 
@@ -83,6 +86,10 @@ impl Cloud for Scaleway {
         align::trim_import(spec);
     }
 
+    fn nodes(group: &Group<Self>) -> Selector {
+        Selector { key: kubernetes::NODE_LABEL, value: group.spec.name().into() }
+    }
+
     async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
         self.find_cluster(spec).await
     }
@@ -118,5 +125,13 @@ impl Cloud for Scaleway {
 
     async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
         self.delete_pool(group).await.map(|()| None)
+    }
+
+    async fn access(&self, spec: &Spec<Self>) -> Result<Access> {
+        self.cluster_access(spec).await
+    }
+
+    async fn machine(&self, spec: &Spec<Self>) -> Result<Option<Machine>> {
+        self.first_machine(spec).await
     }
 }

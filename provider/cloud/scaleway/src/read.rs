@@ -115,7 +115,8 @@ impl Scaleway {
         fresh: Fresh,
     ) -> Result<Arc<Addresses>> {
         let network = [&pool.private_network_id, &cluster.private_network_id].into_iter().find_map(view::text);
-        let Some(network) = network.filter(|_| !nodes.is_empty()).map(|uuid| id.neighbour(&uuid)) else {
+        let has_machines = nodes.iter().any(|node| !matches!(node.status.as_str(), "creating" | "creation_error"));
+        let Some(network) = network.filter(|_| has_machines).map(|uuid| id.neighbour(&uuid)) else {
             return Ok(Arc::default());
         };
         let seen = self.addresses(&network, &cluster.project_id, Fresh::ANY).await?;

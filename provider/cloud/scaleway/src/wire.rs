@@ -124,6 +124,9 @@ pub struct VersionOffer {
 
 #[derive(Deserialize)]
 pub struct NodeType {
+    pub arch: Option<String>,
+    pub ncpus: Option<u32>,
+    pub gpu: Option<u32>,
     pub ram: Option<u64>,
     pub volumes_constraint: Option<VolumeLimits>,
     pub end_of_service: Option<bool>,

@@ -28,6 +28,7 @@ impl<C: Cloud> Lifecycle<C> {
                 all.extend(faults.report(context));
                 self.memory.note(&context.urn, |notes| {
                     notes.refreshing = false;
+                    notes.checked_location = Self::location(&props.json);
                     notes.checked = Some(spec.portable);
                 });
             }
@@ -122,8 +123,9 @@ impl<C: Cloud> Lifecycle<C> {
         };
         let replacing = comparison.changes().replacing().filter(|change| {
             // An older engine sends no outputs, and inputs alone say nothing of defaults or other spellings.
-            let is_plain =
-                change.from.is_some() && change.to.is_some() && !C::LOCATION.iter().any(|path| change.is(path));
+            let is_plain = change.from.as_ref().or(change.field.default_at(&change.path)).is_some()
+                && change.to.is_some()
+                && !C::LOCATION.iter().any(|path| change.is(path));
             change.certain && !change.field.write_only && (is_exact || is_plain)
         });
         (replacing, held)

@@ -46,7 +46,10 @@ impl<C: Cloud> Lifecycle<C> {
                 self.last_look(&mut group, &inputs.spec).await;
             }
             self.memory.note_write();
-            let Err(mut error) = outcome else { return Ok(self.state(&group, &inputs)) };
+            let Err(mut error) = outcome else {
+                self.cluster(&spec).welcome(C::nodes(&group), group.size > 0);
+                return Ok(self.state(&group, &inputs));
+            };
 
             if group.worth_retrying && attempt < ATTEMPTS {
                 attempt += 1;
@@ -131,7 +134,7 @@ impl<C: Cloud> Lifecycle<C> {
         let open =
             self.shapes.outputs_of(C::KEY).filter(|path| path.get(&outputs.json).is_none() && is_left_to_cloud(path));
         let mut open = open.chain(VOLATILE.map(Path::from)).chain(["version".into()]).collect::<Vec<_>>();
-        if sizes::ALL.iter().any(|size| inputs.props.unknowns.touches(&(*size).into())) {
+        if !inputs.knows(&sizes::ALL) {
             open.extend(sizes::ALL.map(Path::from));
         }
         State { id: String::new(), outputs: state::preview(outputs, &inputs.props, open), inputs: None }

@@ -1,9 +1,9 @@
-//! Delete. A group that has a successor goes only once that can take over.
+//! Delete: whether a group may go, under which rules, and what goes after it.
 
 use nodegroup_plugin::{Context, Props, Stored};
 
 use super::{Lifecycle, WRITE_LIMIT, memory::Outgoing};
-use crate::{Cloud, DeletionPolicy, Error, Result, Spec, Status};
+use crate::{Cloud, DeletionPolicy, Error, Result, Spec, Status, model::drain::DrainRules};
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn delete_group(&self, context: &Context, stored: Stored) -> Result<()> {
@@ -25,22 +25,34 @@ impl<C: Cloud> Lifecycle<C> {
             {
                 return Err(Error::refused("deletionPolicy is PREVENT; set it to DELETE and run `pulumi up` first"));
             }
-            self.memory.note_deleting(&live.id);
+            self.memory.note_deleting(&live.id, true);
             // A Create that follows in this run is the second half of a delete-first replacement.
             self.memory.note(&context.urn, |notes| {
                 let unseen = || Outgoing { id: live.id.clone(), outputs: outputs.clone(), ..Outgoing::default() };
                 notes.outgoing.get_or_insert_with(unseen).size = live.size;
             });
-            if !matches!(live.status, Status::CreateFailed | Status::Deleting | Status::DeleteFailed)
-                && let Some(mut successor) = self.successor(&run, live).await?
-            {
-                self.ready_successor(&run, &mut successor, live.size).await?;
-            }
-            self.remove(&run, live, declared.as_ref()).await?;
+            let rules = self.drain_rules(context, declared.as_ref())?;
+            self.retire(&run, live, declared.as_ref(), &rules).await?;
         }
         match live.map(|live| live.spec).or_else(|| Spec::from_json(&outputs).ok()) {
-            Some(spec) => run.persist(|| self.cloud.clean_up(&run, &spec)).await,
+            Some(spec) => {
+                // The drain may have used up the time, and this must not be what fails.
+                let run = self.run(context, WRITE_LIMIT);
+                run.persist(|| self.cloud.clean_up(&run, &spec)).await
+            }
             None => Ok(()),
         }
+    }
+
+    /// Delete is sent only the old inputs, and a stuck drain is mended in the new ones, which Check has seen.
+    fn drain_rules(&self, context: &Context, declared: Option<&Spec<C>>) -> Result<DrainRules> {
+        let notes = self.memory.recall(&context.urn);
+        let old = declared.and_then(|declared| declared.drain.as_ref());
+        let mut rules = DrainRules::new(notes.checked.as_ref().map_or(old, |checked| checked.drain.as_ref()))?;
+        // A new kubeconfig is for the successor's cluster.
+        if declared.is_some_and(|declared| Self::location(&declared.to_json()) != notes.checked_location) {
+            rules.kubeconfig = DrainRules::new(old)?.kubeconfig;
+        }
+        Ok(rules)
     }
 }

@@ -2,7 +2,7 @@
 
 use nodegroup_plugin::{ChangeRequest, Context, Diff, DiffEntry, Props, decode};
 
-use super::{Inputs, Lifecycle, READ_LIMIT, memory::Outgoing};
+use super::{Inputs, Lifecycle, READ_LIMIT, memory::Outgoing, state::Unrolled};
 use crate::{
     Change, Changes, Cloud, Path, ReplaceStrategy, Result, Spec, Status,
     model::sizes,
@@ -57,6 +57,9 @@ impl<C: Cloud> Lifecycle<C> {
             adopting: notes.imported,
         };
         let (mut changes, overtaken) = (comparison.changes(), comparison.is_overtaken());
+        if !notes.refreshing {
+            comparison.roll_again(&Unrolled::of(&outputs.json).0, &mut changes);
+        }
         if let Some(forced) = forced {
             for change in changes.0.iter_mut().filter(|change| change.path == forced.path) {
                 *change = Change { effect: Effect::Replace, reason: Some(forced.reason.clone()), ..change.clone() };

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Cloud, DeletionPolicy, Error, ErrorKind, Faults, Group, Json, Path, ReplaceStrategy, Result, Run, Spec, Status,
     Version,
-    model::{marker::Marker, sizes},
+    model::{drain::DrainRules, marker::Marker, sizes},
 };
 
 /// A group that is ready to be asked for.
@@ -65,31 +65,40 @@ impl<C: Cloud> Lifecycle<C> {
             self.cloud.prepare(&mut spec, predecessor, &mut faults).await.map(|()| (spec, faults))
         };
         let (mut spec, faults) = run.ask(prepare).await?;
-        let sizes_known = faults.knows_all(&sizes::ALL);
         faults.finish(context)?;
 
-        let (mut sizes, spread) = (spec.sizes(), C::spread(&spec));
-        if let Some(legacy) = legacy.as_ref().filter(|_| sizes.autoscaling) {
-            let asked = if outgoing.is_some_and(|outgoing| outgoing.resizes) { sizes.size } else { 0 };
-            sizes.size = sizes.fit(spread.to_units(legacy.size).max(asked), spread);
+        let Some(mut legacy) = legacy else {
+            spec.sizes().write(&mut spec);
+            announce_place(context, inputs, &spec, &place);
+            return Ok(Some(Draft { spec, is_successor: outgoing.is_some() }));
+        };
+        let is_abandoned =
+            |outgoing: &Outgoing| decode(&outgoing.outputs["deletionPolicy"]) == Ok(DeletionPolicy::Abandon);
+        if spec.deletion_policy == Some(DeletionPolicy::Abandon)
+            || outgoing.is_some_and(is_abandoned)
+            || !inputs.knows(&["drain"])
+        {
+            legacy.living.clear();
         }
-        let nodes = spread.to_nodes(sizes.size);
-        if let Some(legacy) = legacy.as_ref().filter(|legacy| sizes_known && nodes < legacy.size) {
-            context.warn(format!(
-                "the successor starts with {nodes} nodes, where the group it replaces has {}",
-                legacy.size
-            ));
+        let mut rules = DrainRules::new(spec.drain.as_ref())?;
+        if let Some(outgoing) = outgoing.filter(|outgoing| outgoing.moves) {
+            rules.kubeconfig = outgoing.outputs["drain"]["kubeconfig"].as_str().map(Into::into);
         }
-        if context.preview {
-            let size = if sizes_known {
-                format!(" with {nodes} node{}", if nodes == 1 { "" } else { "s" })
-            } else {
-                String::new()
-            };
-            context.info(format!("will be created{size} in {place}"));
+        let serving = self.reach(run, &legacy.living, &rules, outgoing.is_some()).await?;
+        let counted =
+            serving.iter().filter(|_| !C::TELLS_LIVE_SIZE).map(|old| old.session.count(&C::nodes(&old.group)));
+        take_over_size(context, inputs, &mut spec, counted.max().unwrap_or(legacy.size), outgoing);
+        announce_place(context, inputs, &spec, &place);
+
+        let takes_pods = spec.replace_strategy != Some(ReplaceStrategy::DeleteFirst)
+            && outgoing.is_none_or(|outgoing| !outgoing.moves);
+        if inputs.knows(&["labels", "taints", "instanceTypes"]) {
+            for old in &serving {
+                let is_certain = !context.preview || outgoing.is_none_or(|outgoing| outgoing.certain);
+                self.check_handover(run, old, Some(&spec).filter(|_| takes_pods), &rules, is_certain).await?;
+            }
         }
-        sizes.write(&mut spec);
-        Ok(Some(Draft { spec, is_successor: legacy.is_some() || outgoing.is_some() }))
+        Ok(Some(Draft { spec, is_successor: true }))
     }
 
     async fn check_name_is_free(
@@ -110,6 +119,38 @@ impl<C: Cloud> Lifecycle<C> {
             _ => faults.refuse("name", name_taken(context, &namesake).message),
         }
         Ok(())
+    }
+}
+
+/// Gives a successor the `nodes` of its predecessor, as far as its own bounds allow.
+fn take_over_size<C: Cloud>(
+    context: &Context,
+    inputs: &Inputs<C>,
+    spec: &mut Spec<C>,
+    nodes: u32,
+    outgoing: Option<&Outgoing>,
+) {
+    let (mut sizes, spread) = (spec.sizes(), C::spread(spec));
+    if sizes.autoscaling {
+        let asked = if outgoing.is_some_and(|outgoing| outgoing.resizes) { sizes.size } else { 0 };
+        sizes.size = sizes.fit(spread.to_units(nodes).max(asked), spread);
+    }
+    sizes.write(spec);
+    let start = spread.to_nodes(sizes.size);
+    if start < nodes && inputs.knows(&sizes::ALL) {
+        context.warn(format!("the successor starts with {start} nodes, where the group it replaces has {nodes}"));
+    }
+}
+
+/// Other providers' settings cannot be seen from here, so the preview says what was resolved.
+fn announce_place<C: Cloud>(context: &Context, inputs: &Inputs<C>, spec: &Spec<C>, place: &str) {
+    let size = match C::spread(spec).to_nodes(spec.sizes().size) {
+        _ if !inputs.knows(&sizes::ALL) => String::new(),
+        1 => " with 1 node".into(),
+        nodes => format!(" with {nodes} nodes"),
+    };
+    if context.preview {
+        context.info(format!("will be created{size} in {place}"));
     }
 }
 

@@ -1,18 +1,13 @@
 //! Predecessors and successors, found through this run's notes and through the marker label.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::future::try_join_all;
+use nodegroup_drain::Prospect;
 
 use super::{Lifecycle, memory::Outgoing, wait::gone};
 use crate::{
-    Changes, Cloud, Error, Fresh, Group, Result, Run, Spec, Status,
-    catalog::RESOURCE,
-    model::marker::Marker,
-    plan::{
-        held,
-        steps::{self, Plan},
-    },
+    Cloud, Error, Fresh, Group, Result, Run, Spec, Status, catalog::RESOURCE, model::marker::Marker, plan::held,
 };
 
 /// How long a successor's own Delete may take to arrive, when a destroy removes both.
@@ -23,6 +18,7 @@ pub(super) struct Listed {
     id: String,
     name: String,
     marker: Option<Marker>,
+    prospect: Option<Prospect>,
 }
 
 /// What a successor takes over.
@@ -31,6 +27,8 @@ pub(super) struct Legacy<C: Cloud> {
     pub size: u32,
     /// The group that serves, unless none ever came up.
     pub spec: Option<Spec<C>>,
+    /// Those that still exist.
+    pub living: Vec<Group<C>>,
 }
 
 /// The command that brings a group into a stack.
@@ -39,13 +37,27 @@ pub(super) fn import_command(name: &str, id: &str) -> String {
 }
 
 impl<C: Cloud> Lifecycle<C> {
-    /// The groups of the cluster that passed `keep` when this run first looked, and that still exist.
-    async fn neighbours(&self, run: &Run<'_>, spec: &Spec<C>, keep: impl Fn(&Listed) -> bool) -> Result<Vec<Group<C>>> {
-        let listed =
-            |group: Group<C>| Listed { marker: Marker::of(&group.spec), name: group.spec.name().into(), id: group.id };
+    async fn census(&self, run: &Run<'_>, spec: &Spec<C>) -> Result<Arc<Vec<Listed>>> {
+        let listed = |group: Group<C>| Listed {
+            marker: Marker::of(&group.spec),
+            prospect: group.prospect().filter(|_| Self::are_neighbours(&group.spec, spec)),
+            name: group.spec.name().into(),
+            id: group.id,
+        };
         let list =
             || async { Ok(self.cloud.list(spec, None, self.memory.recent()).await?.into_iter().map(listed).collect()) };
-        let census = run.ask(|| self.census.get(Self::location(&spec.to_json()), Fresh::ANY, list())).await?;
+        run.ask(|| self.census.get(Self::location(&spec.to_json()), Fresh::ANY, list())).await
+    }
+
+    /// The other groups of the cluster that an autoscaler can grow.
+    pub(super) async fn prospects(&self, run: &Run<'_>, group: &Group<C>) -> Result<Vec<Prospect>> {
+        let census = self.census(run, &group.spec).await?;
+        Ok(census.iter().filter(|listed| listed.id != group.id).filter_map(|listed| listed.prospect.clone()).collect())
+    }
+
+    /// The groups of the cluster that passed `keep` when this run first looked, and that still exist.
+    async fn neighbours(&self, run: &Run<'_>, spec: &Spec<C>, keep: impl Fn(&Listed) -> bool) -> Result<Vec<Group<C>>> {
+        let census = self.census(run, spec).await?;
         let ids = census.iter().filter(|listed| keep(listed)).map(|listed| &listed.id).collect::<Vec<_>>();
         let groups = try_join_all(ids.into_iter().map(|id| self.current(run, id, None))).await?;
         Ok(groups.into_iter().flatten().collect())
@@ -78,14 +90,16 @@ impl<C: Cloud> Lifecycle<C> {
                 import_command(group.spec.name(), &group.id)
             ));
         }
+        let mut living = groups.clone();
         if let Some(outgoing) = outgoing.filter(|outgoing| C::recognises(&outgoing.id)) {
             let live = self.current(run, &outgoing.id, None).await?;
+            living.extend(live.clone());
             groups.extend(live.or_else(|| departed(outgoing)));
         }
         let size = groups.iter().map(|group| group.size).max();
         let serving =
             groups.into_iter().filter(|group| group.status != Status::CreateFailed).max_by_key(|group| group.size);
-        Ok(size.map(|size| Legacy { size, spec: serving.map(|group| group.spec) }))
+        Ok(size.map(|size| Legacy { size, spec: serving.map(|group| group.spec), living }))
     }
 
     /// The group that takes over from `old`, unless that is being deleted too.
@@ -115,10 +129,7 @@ impl<C: Cloud> Lifecycle<C> {
         let needed = sizes.fit(spread.to_units(size), spread);
         if successor.status == Status::Active && sizes.autoscaling && needed > sizes.size {
             run.context.info(format!("grows its successor {} to {} nodes first", spec.name(), spread.to_nodes(needed)));
-            let changes = Changes(steps::resize::<C>(sizes.size, needed).into_iter().collect());
-            let mut wanted = spec.clone();
-            sizes.write(&mut wanted);
-            self.carry_out(run, successor, &mut Plan::new(&wanted, &changes), &wanted).await?;
+            self.resize(run, successor, needed).await?;
         }
         match successor.status {
             Status::Active => Ok(()),

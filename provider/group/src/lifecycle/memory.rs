@@ -3,7 +3,7 @@
 //! It is a hint: a resumed run, `--replace` and a provider upgrade all start without it.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -18,6 +18,8 @@ const RECENT: Duration = Duration::from_secs(10);
 pub struct Notes {
     /// Its inputs in this run's program. Delete is sent only the old ones.
     pub checked: Option<Portable>,
+    /// Where those inputs put it.
+    pub checked_location: String,
     /// Whether it was read and not checked since, so that a Diff is the backward one of a refresh.
     pub refreshing: bool,
     /// Whether it was imported in this run.
@@ -57,7 +59,7 @@ pub struct Outgoing {
 #[derive(Default)]
 struct Contents {
     notes: HashMap<String, Notes>,
-    deleting: HashSet<String>,
+    deleting: HashMap<String, bool>,
     last_write: Fresh,
 }
 
@@ -78,12 +80,12 @@ impl Memory {
         edit(self.contents().notes.entry(urn.into()).or_default());
     }
 
-    pub fn note_deleting(&self, id: &str) {
-        self.contents().deleting.insert(id.into());
+    pub fn note_deleting(&self, id: &str, is_deleting: bool) {
+        self.contents().deleting.insert(id.into(), is_deleting);
     }
 
     pub fn is_deleting(&self, id: &str) -> bool {
-        self.contents().deleting.contains(id)
+        self.contents().deleting.get(id) == Some(&true)
     }
 
     pub fn note_write(&self) {

@@ -1,20 +1,28 @@
 //! Create, read, update and delete, written once for every cloud.
 
+mod adjust;
 mod check;
 mod create;
 mod delete;
 mod diff;
 mod draft;
 mod kin;
+mod kubernetes;
 pub mod memory;
 mod read;
+mod retire;
 mod state;
 mod update;
 mod wait;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use async_trait::async_trait;
+use nodegroup_drain::Cluster;
 use nodegroup_plugin::{
     ChangeRequest, CheckRequest, Checked, Context, Diff, Failure, Props, Resource, State, Stored, Value,
 };
@@ -28,11 +36,13 @@ const READ_LIMIT: Duration = Duration::from_secs(5 * 60);
 
 /// The node groups of one cloud, for one run of the engine.
 pub struct Lifecycle<C: Cloud> {
-    cloud: C,
+    cloud: Arc<C>,
     shapes: Arc<Shapes>,
     memory: Arc<Memory>,
     /// The groups that each cluster had when this run first looked.
     census: Shared<String, Vec<kin::Listed>>,
+    /// The Kubernetes side of each cluster.
+    clusters: Mutex<HashMap<String, Arc<Cluster>>>,
 }
 
 /// Inputs, both typed and with their secrets and unknowns.
@@ -41,9 +51,15 @@ struct Inputs<C: Cloud> {
     spec: Spec<C>,
 }
 
+impl<C: Cloud> Inputs<C> {
+    fn knows(&self, paths: &[&str]) -> bool {
+        !paths.iter().any(|path| self.props.unknowns.touches(&(*path).into()))
+    }
+}
+
 impl<C: Cloud> Lifecycle<C> {
     pub fn new(cloud: C, shapes: Arc<Shapes>, memory: Arc<Memory>) -> Self {
-        Self { cloud, shapes, memory, census: Shared::default() }
+        Self { cloud: Arc::new(cloud), shapes, memory, census: Shared::default(), clusters: Mutex::default() }
     }
 
     fn run<'a>(&self, context: &'a Context, limit: Duration) -> Run<'a> {
@@ -60,6 +76,10 @@ impl<C: Cloud> Lifecycle<C> {
     /// The inputs of the last run. There are none in an import, and anything at all in a `.get()`.
     fn old_inputs(&self, value: Value) -> Option<Inputs<C>> {
         self.inputs(value).ok()
+    }
+
+    fn are_neighbours(one: &Spec<C>, other: &Spec<C>) -> bool {
+        Self::location(&one.to_json()) == Self::location(&other.to_json())
     }
 
     /// Where a group is, as text that is equal for groups of one cluster.

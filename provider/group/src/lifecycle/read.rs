@@ -4,7 +4,7 @@ use nodegroup_plugin::{Context, Failure, Props, State, Stored, Value};
 
 use super::{
     Lifecycle, READ_LIMIT,
-    state::{Awaited, partial},
+    state::{Awaited, Unrolled, partial},
 };
 use crate::{Cloud, Error, Spec, Status, plan::held};
 
@@ -30,7 +30,7 @@ impl<C: Cloud> Lifecycle<C> {
         };
 
         let sources = olds.iter().map(|olds| &olds.props).chain([&old_outputs]).collect::<Vec<_>>();
-        let outputs = self.outputs(&group, declared, &sources);
+        let outputs = Unrolled::of(&old_outputs.json).note_in(self.outputs(&group, declared, &sources));
         // A clean read would make the engine forget that the group has yet to become ready.
         if let Some(awaited) = Awaited::of(&old_outputs.json)
             && (group.status.is_passing() || awaited == Awaited::Ready && group.status != Status::Active)

@@ -30,6 +30,25 @@ impl Awaited {
     }
 }
 
+/// The inputs whose roll failed, so that some nodes may lack values that the cloud already shows.
+pub(super) struct Unrolled(pub Vec<Path>);
+
+impl Unrolled {
+    const KEY: &str = "__unrolled";
+
+    pub fn of(outputs: &Json) -> Self {
+        let paths = outputs[Self::KEY].as_array().into_iter().flatten();
+        Self(paths.filter_map(|path| Path::parse(path.as_str()?)).collect())
+    }
+
+    pub fn note_in(&self, mut outputs: Props) -> Props {
+        if !self.0.is_empty() {
+            outputs.json[Self::KEY] = self.0.iter().map(Path::to_string).collect();
+        }
+        outputs
+    }
+}
+
 impl<C: Cloud> Lifecycle<C> {
     /// The outputs of a group. Whatever is secret in one of `sources` is secret in them.
     pub(super) fn outputs(&self, group: &Group<C>, declared: Option<&Spec<C>>, sources: &[&Props]) -> Props {
@@ -41,9 +60,11 @@ impl<C: Cloud> Lifecycle<C> {
         }
         // A list may come back in another order, so one secret item makes all of it secret.
         let secrets = sources.iter().flat_map(|props| props.secrets.iter()).map(Path::outside_lists);
+        let is_secret = |input: &str| sources.iter().any(|props| props.secrets.touches(&input.into()));
+        let repeated = C::REPEATS.iter().filter(|(_, input)| is_secret(input)).map(|(output, _)| Path::from(*output));
         Props {
             json,
-            secrets: secrets.chain(self.shapes.secrets.iter().cloned()).collect(),
+            secrets: secrets.chain(repeated).chain(self.shapes.secrets.iter().cloned()).collect(),
             unknowns: PathSet::default(),
         }
     }

@@ -7,7 +7,7 @@ use nodegroup_plugin::{ChangeRequest, Context, Failure, State, Stored};
 use super::{
     Lifecycle, WRITE_LIMIT,
     diff::Compared,
-    state::{self, Awaited, VOLATILE},
+    state::{self, Awaited, Unrolled, VOLATILE},
     wait::gone,
 };
 use crate::{
@@ -37,19 +37,25 @@ impl<C: Cloud> Lifecycle<C> {
         let awaited = resumed.unwrap_or(if was_healthy || C::ECHOES_WRITES { Awaited::Ready } else { Awaited::Rest });
         let may_roll = compared.changes.rolls() || resumed.is_some();
         let run = run.extended(if may_roll { ROLL_LIMIT_PER_NODE * live.size } else { Duration::ZERO });
-        let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, compared: &Compared<C>| {
+        let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, unrolled: Unrolled, compared: &Compared<C>| {
             let advice = "What was done is in the stack, and the next `pulumi up` goes on from there";
             let outputs = self.outputs(live, Some(reached), &[&compared.news.props, &compared.olds, &compared.outputs]);
-            state::partial(Error::new(error.kind, format!("{doing}: {error}. {advice}")), &live.id, outputs, awaited)
+            state::partial(
+                Error::new(error.kind, format!("{doing}: {error}. {advice}")),
+                &live.id,
+                unrolled.note_in(outputs),
+                awaited,
+            )
         };
         // The last run's operation went on without it, so state does not say what is left to do.
         if resumed.is_some() {
+            let unrolled = Unrolled::of(&compared.outputs.json);
             if !context.preview
                 && let Err(error) = self.join(&run, &mut live, &compared.news.spec).await
             {
-                return Err(stop(error, &live, &compared.held, &compared));
+                return Err(stop(error, &live, &compared.held, unrolled, &compared));
             }
-            let outputs = self.outputs(&live, Some(&compared.held), &[&compared.outputs]).join();
+            let outputs = unrolled.note_in(self.outputs(&live, Some(&compared.held), &[&compared.outputs])).join();
             compared = self
                 .compare(context, &ChangeRequest { stored: Stored { outputs, ..request.stored }, ..request })
                 .await?;
@@ -71,10 +77,18 @@ impl<C: Cloud> Lifecycle<C> {
             Ok(()) if awaited == Awaited::Rest => {
                 context.warn(format!("the change is made, and as before {}", live.condition()))
             }
-            Ok(()) => return Err(stop(Error::refused(live.condition()), &live, &news.spec, &compared)),
+            Ok(()) => {
+                return Err(stop(
+                    Error::refused(live.condition()),
+                    &live,
+                    &news.spec,
+                    Unrolled(plan.unrolled()),
+                    &compared,
+                ));
+            }
             Err(error) => {
                 self.last_look(&mut live, &news.spec).await;
-                return Err(stop(error, &live, &plan.reached()?, &compared));
+                return Err(stop(error, &live, &plan.reached()?, Unrolled(plan.unrolled()), &compared));
             }
         }
         Ok(self.state(&live, news))
@@ -98,7 +112,9 @@ impl<C: Cloud> Lifecycle<C> {
             let mut faults = Faults::new(&compared.news.props.unknowns, run.context.preview);
             self.cloud.vet(&update, &mut faults).await.map(|()| faults)
         };
-        run.ask(vet).await?.finish(run.context)
+        let mut faults = run.ask(vet).await?;
+        self.check_roll(run, &update, &mut faults).await?;
+        faults.finish(run.context)
     }
 
     /// Makes the plan's calls. `live` is as last seen afterwards, whatever the outcome.
@@ -117,7 +133,12 @@ impl<C: Cloud> Lifecycle<C> {
                 Ok(operation) => {
                     let verb = if step.changes.rolls() { "rolling the nodes for" } else { "changing" };
                     let changes = step.changes;
-                    self.follow(run, &live.id, operation, &format!("{verb} {}", announce::names(&changes))).await?;
+                    let doing = format!("{verb} {}", announce::names(&changes));
+                    self.follow(run, &live.id, operation, &doing).await.inspect_err(|error| {
+                        if C::SHOWS_FAILED_ROLLS && changes.rolls() && error.kind == crate::ErrorKind::Refused {
+                            plan.record_failed_roll(&changes);
+                        }
+                    })?;
                     plan.record(changes);
                 }
                 Err(error) => backoff.after_write(error).await?,

@@ -6,6 +6,8 @@ use nodegroup_plugin::mark;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::drain::Drain;
+
 /// The portable inputs of a node group.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -55,6 +57,8 @@ pub struct Portable {
     pub deletion_policy: Option<DeletionPolicy>,
     /// The order of a replacement. Defaults to `CREATE_FIRST`.
     pub replace_strategy: Option<ReplaceStrategy>,
+    /// How pods leave the group when it is replaced or removed. By default they are evicted within their budgets.
+    pub drain: Option<Drain>,
 }
 
 impl Portable {

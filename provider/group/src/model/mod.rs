@@ -1,5 +1,6 @@
 //! The portable model and the rules that need no cloud.
 
+pub mod drain;
 pub mod faults;
 pub mod group;
 pub mod inputs;

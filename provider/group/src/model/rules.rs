@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{marker, sizes};
+use super::{drain, marker, sizes};
 use crate::{Faults, Path, Portable, Taint, Version};
 
 const NAME_RULE: &str = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end";
@@ -24,6 +24,14 @@ pub(crate) fn check(inputs: &Portable, faults: &mut Faults) {
             }
             Some(_) => {}
         }
+    }
+    if inputs
+        .drain
+        .as_ref()
+        .and_then(|drain| drain.timeout.as_deref())
+        .is_some_and(|text| drain::parse_timeout(text).is_none())
+    {
+        faults.refuse("drain.timeout", format!("must be {}", drain::TIMEOUT_FORM));
     }
     if inputs.upgrade().max_unavailable.is_some()
         && inputs.upgrade().max_unavailable_percentage.is_some()

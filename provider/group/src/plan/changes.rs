@@ -18,6 +18,8 @@ pub struct Change<K: 'static> {
     pub(crate) effect: Effect<K>,
     /// False if the new value is unknown, and may turn out to be the old one.
     pub(crate) certain: bool,
+    /// Whether its last roll failed, so that it is sent whatever the group shows.
+    pub(crate) again: bool,
     /// Why the effect is not the table's.
     pub(crate) reason: Option<String>,
 }
@@ -25,7 +27,7 @@ pub struct Change<K: 'static> {
 impl<K: Copy> Change<K> {
     pub(crate) fn new(field: &'static Field<K>, path: Path, from: Option<&Json>, to: Option<&Json>) -> Self {
         let to = to.or(field.default_at(&path)).cloned();
-        Self { path, from: from.cloned(), to, field, effect: field.effect, certain: true, reason: None }
+        Self { path, from: from.cloned(), to, field, effect: field.effect, certain: true, again: false, reason: None }
     }
 
     pub(crate) fn is(&self, path: &str) -> bool {
@@ -80,6 +82,11 @@ impl<K: Copy> Changes<K> {
 
     pub(crate) fn rolls(&self) -> bool {
         self.iter().any(|change| matches!(change.effect, Effect::Roll(_)))
+    }
+
+    /// The paths of the changes whose last roll failed.
+    pub(crate) fn unrolled(&self) -> Vec<Path> {
+        self.iter().filter(|change| change.again).map(|change| change.path.clone()).collect()
     }
 
     /// Lays the changes over inputs or outputs.

@@ -57,6 +57,21 @@ impl<C: Cloud> Comparison<'_, C> {
         Changes(changes)
     }
 
+    /// Adds the inputs whose last roll failed to `changes`, with the values that the group shows unless they change.
+    pub fn roll_again(&self, unrolled: &[Path], changes: &mut Changes<C::Call>) {
+        let held = self.held.to_json();
+        for (path, field) in unrolled.iter().filter_map(|path| Some((path, C::table().field(path)?))) {
+            match changes.0.iter_mut().find(|change| change.path == *path) {
+                Some(change) => change.again = true,
+                None => changes.0.push(Change {
+                    again: true,
+                    reason: Some("its last roll failed".into()),
+                    ..Change::new(field, path.clone(), path.get(&held), path.get(&held))
+                }),
+            }
+        }
+    }
+
     /// Whether the cloud has upgraded the group past the program's version, rather than the user lowering it.
     pub fn is_overtaken(&self) -> bool {
         let Some((wanted, held)) = self.wanted.version.as_ref().zip(self.held.version.as_ref()) else { return false };

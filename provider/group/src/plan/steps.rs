@@ -20,6 +20,11 @@ impl<'a, C: Cloud> Plan<'a, C> {
         Self { wanted, pending, made: Changes(Vec::new()), must_fit }
     }
 
+    /// A plan that makes these changes and never fits the size to them.
+    pub fn exactly(wanted: &'a Spec<C>, changes: &Changes<C::Call>) -> Self {
+        Self { must_fit: false, ..Self::new(wanted, changes) }
+    }
+
     /// Whether the update has nothing to ask of the cloud.
     pub fn is_idle(&self) -> bool {
         self.pending.is_empty() && !self.must_fit
@@ -28,7 +33,7 @@ impl<'a, C: Cloud> Plan<'a, C> {
     /// All that is left to do to `live`.
     pub fn remaining<'s>(&'s self, live: &'s Group<C>) -> Result<Step<'s, C>> {
         let now = self.observe(live);
-        let mut changes = self.pending.filter(|change| !change.is_made(&now));
+        let mut changes = self.pending.filter(|change| change.again || !change.is_made(&now));
 
         let mut target = live.spec.clone();
         held::held_sizes(live, Some(self.wanted)).write(&mut target);
@@ -63,6 +68,18 @@ impl<'a, C: Cloud> Plan<'a, C> {
         self.made.0.extend(changes.0);
     }
 
+    /// Records that the roll for these changes has failed.
+    pub fn record_failed_roll(&mut self, changes: &Changes<C::Call>) {
+        for pending in &mut self.pending.0 {
+            pending.again |= changes.iter().any(|change| change.path == pending.path);
+        }
+    }
+
+    /// The paths of the changes whose last roll failed, and that have not been made since.
+    pub fn unrolled(&self) -> Vec<Path> {
+        self.pending.unrolled()
+    }
+
     /// The changes that were sent, and that `live` does not show.
     pub fn unconfirmed(&self, live: &Group<C>) -> Changes<C::Call> {
         let now = self.observe(live);
@@ -86,7 +103,7 @@ impl<'a, C: Cloud> Plan<'a, C> {
 }
 
 /// The change that takes a group from one size to another.
-pub fn resize<C: Cloud>(from: u32, to: u32) -> Option<Change<C::Call>> {
+fn resize<C: Cloud>(from: u32, to: u32) -> Option<Change<C::Call>> {
     let path = Path::from(sizes::DESIRED);
     C::table().field(&path).map(|field| Change::new(field, path, Some(&from.into()), Some(&to.into())))
 }

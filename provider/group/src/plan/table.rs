@@ -188,6 +188,7 @@ impl<K> Table<K> {
             Field::setting("waitForReady"),
             Field::setting("deletionPolicy"),
             Field::setting("replaceStrategy"),
+            Field::setting("drain"),
         ];
         Self(common.into_iter().chain(rows).map(|field| (field.path.clone(), field)).collect())
     }

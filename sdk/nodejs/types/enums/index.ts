@@ -46,6 +46,93 @@ export const DeletionPolicy = {
  */
 export type DeletionPolicy = (typeof DeletionPolicy)[keyof typeof DeletionPolicy];
 
+export const DrainMode = {
+    /**
+     * This provider evicts them within their disruption budgets, and only then deletes the group.
+     */
+    Evict: "EVICT",
+    /**
+     * The cloud's own delete does, which may stop them all at once. The Kubernetes API is not called.
+     */
+    Cloud: "CLOUD",
+} as const;
+
+/**
+ * Who moves the pods off a group that is deleted.
+ */
+export type DrainMode = (typeof DrainMode)[keyof typeof DrainMode];
+
+export const DuploAmiType = {
+    AL2023_x86_64_STANDARD: "AL2023_x86_64_STANDARD",
+    AL2023_x86_64_NVIDIA: "AL2023_x86_64_NVIDIA",
+    AL2023_ARM_64_STANDARD: "AL2023_ARM_64_STANDARD",
+    AL2_x86_64: "AL2_x86_64",
+    AL2_x86_64_GPU: "AL2_x86_64_GPU",
+    AL2_ARM_64: "AL2_ARM_64",
+    CUSTOM: "CUSTOM",
+} as const;
+
+/**
+ * A kind of machine image on DuploCloud. Kinds that are added later are accepted as text.
+ */
+export type DuploAmiType = (typeof DuploAmiType)[keyof typeof DuploAmiType];
+
+export const DuploInstanceVisibility = {
+    /**
+     * Private subnets.
+     */
+    Internal: "Internal",
+    /**
+     * Public subnets.
+     */
+    Public: "Public",
+} as const;
+
+/**
+ * The kind of subnet for the nodes.
+ */
+export type DuploInstanceVisibility = (typeof DuploInstanceVisibility)[keyof typeof DuploInstanceVisibility];
+
+export const DuploProvisionerType = {
+    /**
+     * The cloud's command line.
+     */
+    Cli: "Cli",
+    /**
+     * Terraform, with the cloud's own provider.
+     */
+    IacNativeTf: "IacNativeTf",
+    /**
+     * Terraform, with DuploCloud's provider.
+     */
+    IacDuploTf: "IacDuploTf",
+    /**
+     * Calls to the cloud's API.
+     */
+    DirectApiCall: "DirectApiCall",
+} as const;
+
+/**
+ * What DuploCloud provisions a group with.
+ */
+export type DuploProvisionerType = (typeof DuploProvisionerType)[keyof typeof DuploProvisionerType];
+
+export const DuploUserDataMode = {
+    /**
+     * Yours takes its place.
+     */
+    Override: "Override",
+    /**
+     * Yours follows it.
+     */
+    Append: "Append",
+} as const;
+
+/**
+ * How your user data relates to DuploCloud's own.
+ */
+export type DuploUserDataMode = (typeof DuploUserDataMode)[keyof typeof DuploUserDataMode];
+
 export const EksAmiType = {
     AL2023_x86_64_STANDARD: "AL2023_x86_64_STANDARD",
     AL2023_x86_64_NVIDIA: "AL2023_x86_64_NVIDIA",
@@ -113,6 +200,306 @@ export const EksUpdateStrategy = {
  */
 export type EksUpdateStrategy = (typeof EksUpdateStrategy)[keyof typeof EksUpdateStrategy];
 
+export const GkeAffinityOperator = {
+    In: "IN",
+    NotIn: "NOT_IN",
+} as const;
+
+/**
+ * Whether a value must be in a list, or must not.
+ */
+export type GkeAffinityOperator = (typeof GkeAffinityOperator)[keyof typeof GkeAffinityOperator];
+
+export const GkeArchitectureTaintBehavior = {
+    None: "NONE",
+    Arm: "ARM",
+} as const;
+
+/**
+ * Which architectures get a taint.
+ */
+export type GkeArchitectureTaintBehavior = (typeof GkeArchitectureTaintBehavior)[keyof typeof GkeArchitectureTaintBehavior];
+
+export const GkeBandwidthTier = {
+    Tier1: "TIER_1",
+} as const;
+
+/**
+ * A bandwidth above the standard one.
+ */
+export type GkeBandwidthTier = (typeof GkeBandwidthTier)[keyof typeof GkeBandwidthTier];
+
+export const GkeCgroupMode = {
+    CgroupModeV1: "CGROUP_MODE_V1",
+    CgroupModeV2: "CGROUP_MODE_V2",
+} as const;
+
+/**
+ * A version of cgroups.
+ */
+export type GkeCgroupMode = (typeof GkeCgroupMode)[keyof typeof GkeCgroupMode];
+
+export const GkeConfidentialInstanceType = {
+    Sev: "SEV",
+    SevSnp: "SEV_SNP",
+    Tdx: "TDX",
+} as const;
+
+/**
+ * A technology for confidential machines.
+ */
+export type GkeConfidentialInstanceType = (typeof GkeConfidentialInstanceType)[keyof typeof GkeConfidentialInstanceType];
+
+export const GkeDatapathProvider = {
+    LegacyDatapath: "LEGACY_DATAPATH",
+    AdvancedDatapath: "ADVANCED_DATAPATH",
+    MigrateToAdvancedDatapath: "MIGRATE_TO_ADVANCED_DATAPATH",
+    MigrateToLegacyDatapath: "MIGRATE_TO_LEGACY_DATAPATH",
+} as const;
+
+/**
+ * kube-proxy (legacy) or Dataplane V2 (advanced), or the move from one to the other.
+ */
+export type GkeDatapathProvider = (typeof GkeDatapathProvider)[keyof typeof GkeDatapathProvider];
+
+export const GkeGpuDirectStrategy = {
+    Rdma: "RDMA",
+} as const;
+
+/**
+ * A transport between GPUs.
+ */
+export type GkeGpuDirectStrategy = (typeof GkeGpuDirectStrategy)[keyof typeof GkeGpuDirectStrategy];
+
+export const GkeGpuDriverVersion = {
+    InstallationDisabled: "INSTALLATION_DISABLED",
+    Default: "DEFAULT",
+    Latest: "LATEST",
+    Specific: "SPECIFIC",
+} as const;
+
+/**
+ * How a GPU driver is chosen.
+ */
+export type GkeGpuDriverVersion = (typeof GkeGpuDriverVersion)[keyof typeof GkeGpuDriverVersion];
+
+export const GkeGpuSharingStrategy = {
+    TimeSharing: "TIME_SHARING",
+    Mps: "MPS",
+} as const;
+
+/**
+ * How containers share a GPU: in turns, or through NVIDIA's Multi-Process Service.
+ */
+export type GkeGpuSharingStrategy = (typeof GkeGpuSharingStrategy)[keyof typeof GkeGpuSharingStrategy];
+
+export const GkeHugepageDefrag = {
+    TransparentHugepageDefragAlways: "TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS",
+    TransparentHugepageDefragDefer: "TRANSPARENT_HUGEPAGE_DEFRAG_DEFER",
+    TransparentHugepageDefragDeferWithMadvise: "TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE",
+    TransparentHugepageDefragMadvise: "TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE",
+    TransparentHugepageDefragNever: "TRANSPARENT_HUGEPAGE_DEFRAG_NEVER",
+} as const;
+
+/**
+ * When memory is compacted to make a transparent huge page.
+ */
+export type GkeHugepageDefrag = (typeof GkeHugepageDefrag)[keyof typeof GkeHugepageDefrag];
+
+export const GkeHugepageUse = {
+    TransparentHugepageEnabledAlways: "TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS",
+    TransparentHugepageEnabledMadvise: "TRANSPARENT_HUGEPAGE_ENABLED_MADVISE",
+    TransparentHugepageEnabledNever: "TRANSPARENT_HUGEPAGE_ENABLED_NEVER",
+} as const;
+
+/**
+ * Which memory gets transparent huge pages.
+ */
+export type GkeHugepageUse = (typeof GkeHugepageUse)[keyof typeof GkeHugepageUse];
+
+export const GkeInitOnAlloc = {
+    InitOnAllocOff: "INIT_ON_ALLOC_OFF",
+} as const;
+
+/**
+ * A value of the kernel's `init_on_alloc`.
+ */
+export type GkeInitOnAlloc = (typeof GkeInitOnAlloc)[keyof typeof GkeInitOnAlloc];
+
+export const GkeKernelModulePolicy = {
+    EnforceSignedModules: "ENFORCE_SIGNED_MODULES",
+    DoNotEnforceSignedModules: "DO_NOT_ENFORCE_SIGNED_MODULES",
+} as const;
+
+/**
+ * Whether kernel modules must be signed.
+ */
+export type GkeKernelModulePolicy = (typeof GkeKernelModulePolicy)[keyof typeof GkeKernelModulePolicy];
+
+export const GkeLocalSsdEncryptionMode = {
+    StandardEncryption: "STANDARD_ENCRYPTION",
+    EphemeralKeyEncryption: "EPHEMERAL_KEY_ENCRYPTION",
+} as const;
+
+/**
+ * Whether local SSDs are encrypted with Google's keys, or with keys that go with the node.
+ */
+export type GkeLocalSsdEncryptionMode = (typeof GkeLocalSsdEncryptionMode)[keyof typeof GkeLocalSsdEncryptionMode];
+
+export const GkeLocationPolicy = {
+    Balanced: "BALANCED",
+    Any: "ANY",
+} as const;
+
+/**
+ * Whether the autoscaler keeps the zones even, or takes machines wherever there are some.
+ */
+export type GkeLocationPolicy = (typeof GkeLocationPolicy)[keyof typeof GkeLocationPolicy];
+
+export const GkeLoggingVariant = {
+    Default: "DEFAULT",
+    MaxThroughput: "MAX_THROUGHPUT",
+} as const;
+
+/**
+ * A logging agent.
+ */
+export type GkeLoggingVariant = (typeof GkeLoggingVariant)[keyof typeof GkeLoggingVariant];
+
+export const GkeMaintenanceInterval = {
+    AsNeeded: "AS_NEEDED",
+    Periodic: "PERIODIC",
+} as const;
+
+/**
+ * How often hosts are maintained.
+ */
+export type GkeMaintenanceInterval = (typeof GkeMaintenanceInterval)[keyof typeof GkeMaintenanceInterval];
+
+export const GkeMetadataMode = {
+    GceMetadata: "GCE_METADATA",
+    GkeMetadata: "GKE_METADATA",
+} as const;
+
+/**
+ * A metadata server.
+ */
+export type GkeMetadataMode = (typeof GkeMetadataMode)[keyof typeof GkeMetadataMode];
+
+export const GkeNodeMetadata = {
+    Secure: "SECURE",
+    Expose: "EXPOSE",
+    GkeMetadataServer: "GKE_METADATA_SERVER",
+} as const;
+
+/**
+ * How much of the machine's metadata pods see.
+ */
+export type GkeNodeMetadata = (typeof GkeNodeMetadata)[keyof typeof GkeNodeMetadata];
+
+export const GkePerformanceMonitoringUnit = {
+    Architectural: "ARCHITECTURAL",
+    Standard: "STANDARD",
+    Enhanced: "ENHANCED",
+} as const;
+
+/**
+ * A set of performance counters.
+ */
+export type GkePerformanceMonitoringUnit = (typeof GkePerformanceMonitoringUnit)[keyof typeof GkePerformanceMonitoringUnit];
+
+export const GkePlacementType = {
+    Compact: "COMPACT",
+} as const;
+
+/**
+ * A kind of placement.
+ */
+export type GkePlacementType = (typeof GkePlacementType)[keyof typeof GkePlacementType];
+
+export const GkeRegistryCapability = {
+    HostCapabilityPull: "HOST_CAPABILITY_PULL",
+    HostCapabilityResolve: "HOST_CAPABILITY_RESOLVE",
+    HostCapabilityPush: "HOST_CAPABILITY_PUSH",
+} as const;
+
+/**
+ * A use of a registry's host.
+ */
+export type GkeRegistryCapability = (typeof GkeRegistryCapability)[keyof typeof GkeRegistryCapability];
+
+export const GkeReservationType = {
+    NoReservation: "NO_RESERVATION",
+    AnyReservation: "ANY_RESERVATION",
+    SpecificReservation: "SPECIFIC_RESERVATION",
+    AnyReservationThenFail: "ANY_RESERVATION_THEN_FAIL",
+} as const;
+
+/**
+ * A way of using reservations.
+ */
+export type GkeReservationType = (typeof GkeReservationType)[keyof typeof GkeReservationType];
+
+export const GkeSandboxType = {
+    Gvisor: "GVISOR",
+    Microvm: "MICROVM",
+} as const;
+
+/**
+ * A kind of sandbox.
+ */
+export type GkeSandboxType = (typeof GkeSandboxType)[keyof typeof GkeSandboxType];
+
+export const GkeSecondaryBootDiskMode = {
+    ContainerImageCache: "CONTAINER_IMAGE_CACHE",
+} as const;
+
+/**
+ * A use of a further disk.
+ */
+export type GkeSecondaryBootDiskMode = (typeof GkeSecondaryBootDiskMode)[keyof typeof GkeSecondaryBootDiskMode];
+
+export const GkeSpecRstackOverflow = {
+    SpecRstackOverflowOff: "SPEC_RSTACK_OVERFLOW_OFF",
+} as const;
+
+/**
+ * A value of the kernel's `spec_rstack_overflow`.
+ */
+export type GkeSpecRstackOverflow = (typeof GkeSpecRstackOverflow)[keyof typeof GkeSpecRstackOverflow];
+
+export const GkeStackType = {
+    Ipv4: "IPV4",
+    Ipv4Ipv6: "IPV4_IPV6",
+    Ipv6: "IPV6",
+} as const;
+
+/**
+ * The IP versions of an interface.
+ */
+export type GkeStackType = (typeof GkeStackType)[keyof typeof GkeStackType];
+
+export const GkeUpgradeStrategy = {
+    Surge: "SURGE",
+    BlueGreen: "BLUE_GREEN",
+    ShortLived: "SHORT_LIVED",
+} as const;
+
+/**
+ * How a roll proceeds: a few nodes at a time, onto a whole second set, or as short-lived nodes expire.
+ */
+export type GkeUpgradeStrategy = (typeof GkeUpgradeStrategy)[keyof typeof GkeUpgradeStrategy];
+
+export const GkeWindowsVersion = {
+    OsVersionLtsc2019: "OS_VERSION_LTSC2019",
+    OsVersionLtsc2022: "OS_VERSION_LTSC2022",
+} as const;
+
+/**
+ * A release of Windows Server.
+ */
+export type GkeWindowsVersion = (typeof GkeWindowsVersion)[keyof typeof GkeWindowsVersion];
+
 export const ReplaceStrategy = {
     /**
      * The successor is ready before the old group goes.
@@ -128,6 +515,50 @@ export const ReplaceStrategy = {
  * The order of a replacement.
  */
 export type ReplaceStrategy = (typeof ReplaceStrategy)[keyof typeof ReplaceStrategy];
+
+export const ScalewayContainerRuntime = {
+    /**
+     * containerd.
+     */
+    Containerd: "containerd",
+    /**
+     * Docker, which only old versions have.
+     */
+    Docker: "docker",
+    /**
+     * CRI-O, which only old versions have.
+     */
+    Crio: "crio",
+} as const;
+
+/**
+ * A container runtime.
+ */
+export type ScalewayContainerRuntime = (typeof ScalewayContainerRuntime)[keyof typeof ScalewayContainerRuntime];
+
+export const ScalewayVolumeType = {
+    /**
+     * The machine's local disk, which not every node type has.
+     */
+    LSsd: "l_ssd",
+    /**
+     * Block storage with 5,000 IOPS.
+     */
+    Sbs5k: "sbs_5k",
+    /**
+     * Block storage with 15,000 IOPS.
+     */
+    Sbs15k: "sbs_15k",
+    /**
+     * The retired block storage of older pools. A new pool cannot have it.
+     */
+    BSsd: "b_ssd",
+} as const;
+
+/**
+ * A kind of root disk.
+ */
+export type ScalewayVolumeType = (typeof ScalewayVolumeType)[keyof typeof ScalewayVolumeType];
 
 export const Status = {
     /**

@@ -20,3 +20,19 @@ aws: Optional[str]
 How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
 """
 
+duplo: Optional[str]
+"""
+How to reach DuploCloud.
+"""
+
+google: Optional[str]
+"""
+How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+application default credentials.
+"""
+
+scaleway: Optional[str]
+"""
+How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+"""
+

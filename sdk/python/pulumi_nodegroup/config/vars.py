@@ -28,3 +28,25 @@ class _ExportableConfig(types.ModuleType):
         """
         return __config__.get('aws')
 
+    @_builtins.property
+    def duplo(self) -> Optional[str]:
+        """
+        How to reach DuploCloud.
+        """
+        return __config__.get('duplo')
+
+    @_builtins.property
+    def google(self) -> Optional[str]:
+        """
+        How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
+        application default credentials.
+        """
+        return __config__.get('google')
+
+    @_builtins.property
+    def scaleway(self) -> Optional[str]:
+        """
+        How to reach Scaleway. Whatever is left out comes from the variables and the file that the `scw` CLI reads.
+        """
+        return __config__.get('scaleway')
+

@@ -5,15 +5,18 @@ mod errors;
 mod region;
 mod settings;
 
-use std::{sync::Arc, time::SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use aws_sigv4::{
-    http_request::{SignableBody, SignableRequest, SigningSettings, sign},
+    http_request::{SignableBody, SignableRequest, SignatureLocation, SigningInstructions, SigningSettings, sign},
     sign::v4,
 };
 use aws_types::service_config::ServiceConfigKey;
 use nodegroup_group::{Error, Fresh, Json, Result, Shared};
-use nodegroup_http::{Endpoint, Method, Reply, Request, Service, secret_header};
+use nodegroup_http::{Endpoint, Method, Reply, Request, Service, Url, secret_header};
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::sync::OnceCell;
 
@@ -130,6 +133,21 @@ impl Aws {
             .map_err(|error| error.during(format!("{}:{action}", api.name())))
     }
 
+    /// A URL that proves who we are to whoever calls it with this header. It is never called from here.
+    pub async fn presign_identity(&self, region: &Region, (name, value): (&'static str, &str)) -> Result<Url> {
+        let signer = self.signer(Api::Sts, region).await?;
+        let endpoint = Endpoint::parse(&region.host(Api::Sts, false))?;
+        let query = [("Action", "GetCallerIdentity"), ("Version", Api::Sts.version())];
+        let mut request = Request::get(endpoint.url(&[], &query)?);
+        request.headers.insert(name, secret_header(value)?);
+        let mut settings = SigningSettings::default();
+        settings.signature_location = SignatureLocation::QueryParams;
+        settings.expires_in = Some(Duration::from_secs(60));
+        let signed = signer.sign(&request, settings).await?;
+        let signature = signed.params().iter().map(|(key, value)| (*key, value.as_ref()));
+        endpoint.url(&[], &query.into_iter().chain(signature).collect::<Vec<_>>())
+    }
+
     async fn signer(&self, api: Api, region: &Region) -> Result<Signer<'_>> {
         let session = self.session.get_or_try_init(|| Session::open(&self.settings, region)).await?;
         Ok(Signer { session, api, region: region.signing_for(api) })
@@ -152,8 +170,8 @@ struct Signer<'a> {
     region: Region,
 }
 
-impl Service for Signer<'_> {
-    async fn authorize(&self, request: &mut Request) -> Result<()> {
+impl Signer<'_> {
+    async fn sign(&self, request: &Request, settings: SigningSettings) -> Result<SigningInstructions> {
         let failed = |error: &(dyn std::error::Error + 'static)| {
             Error::refused(Error::causes(error)).during("signing a request")
         };
@@ -163,7 +181,7 @@ impl Service for Signer<'_> {
             .region(self.region.as_str())
             .name(self.api.name())
             .time(SystemTime::now())
-            .settings(SigningSettings::default())
+            .settings(settings)
             .build()
             .map_err(|error| failed(&error))?;
         let headers = request.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
@@ -175,7 +193,13 @@ impl Service for Signer<'_> {
         );
         let signed =
             signable.and_then(|signable| sign(signable, &parameters.into())).map_err(|error| failed(&error))?;
-        for header in signed.into_parts().0.into_parts().0 {
+        Ok(signed.into_parts().0)
+    }
+}
+
+impl Service for Signer<'_> {
+    async fn authorize(&self, request: &mut Request) -> Result<()> {
+        for header in self.sign(request, SigningSettings::default()).await?.into_parts().0 {
             let mut value = secret_header(header.value())?;
             value.set_sensitive(header.name() != "x-amz-date");
             request.headers.insert(header.name(), value);

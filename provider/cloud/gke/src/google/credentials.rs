@@ -23,7 +23,7 @@ use super::{
 };
 
 /// The second one lets Kubernetes know the caller by email.
-const SCOPES: [&str; 2] =
+pub const SCOPES: [&str; 2] =
     ["https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email"];
 
 pub fn build(settings: &GoogleSettings) -> Result<Credentials> {
@@ -41,6 +41,18 @@ pub fn build(settings: &GoogleSettings) -> Result<Credentials> {
     let path = |email: &String| format!("projects/-/serviceAccounts/{}", email.rsplit('/').next().unwrap_or(email));
     let delegates = settings.impersonate_service_account_delegates.iter().map(path);
     builder.with_delegates(delegates).with_scopes(SCOPES).build().map_err(unusable)
+}
+
+/// The service account key that the caller acts with, if it is that.
+pub fn key(settings: &GoogleSettings) -> Result<Option<Json>> {
+    let is_used = settings.impersonate_service_account.is_none();
+    Ok(own_file(settings)?.filter(|file| is_used && file["type"] == "service_account"))
+}
+
+fn own_file(settings: &GoogleSettings) -> Result<Option<Json>> {
+    let source = settings.credentials.clone().or_else(|| env(&["GOOGLE_APPLICATION_CREDENTIALS"]));
+    let source = source.filter(|_| settings.access_token.is_none() && settings.external_credentials.is_none());
+    source.as_deref().map(read_file).transpose()
 }
 
 /// The caller's own credentials, before any impersonation.
@@ -103,13 +115,11 @@ fn federated(external: &GoogleExternalCredentials, settings: &GoogleSettings) ->
 
 /// The library takes another IAM endpoint only from a file, which must hold the source credentials too.
 fn impersonation_file(settings: &GoogleSettings, endpoint: &str, account: &str) -> Result<Json> {
-    let source = settings.credentials.clone().or_else(|| env(&["GOOGLE_APPLICATION_CREDENTIALS"]));
-    let source = source.filter(|_| settings.access_token.is_none() && settings.external_credentials.is_none());
     let url = Endpoint::parse(endpoint)?.url(&["projects", "-", "serviceAccounts", account], &[])?;
     Ok(json!({
         "type": "impersonated_service_account",
         "service_account_impersonation_url": with_verb(url, "generateAccessToken").as_str(),
-        "source_credentials": read_file(&source.ok_or_else(endpoint_needs_file)?)?,
+        "source_credentials": own_file(settings)?.ok_or_else(endpoint_needs_file)?,
     }))
 }
 
@@ -118,7 +128,7 @@ fn endpoint_needs_file() -> Error {
 }
 
 /// The library's complaint, without the values that a parser quotes from the file.
-fn unusable(error: google_cloud_auth::build_errors::Error) -> Error {
+pub fn unusable(error: google_cloud_auth::build_errors::Error) -> Error {
     let text = error.to_string();
     let said = text.split('"').next().unwrap_or_default().trim_end();
     Error::refused(format!("the Google credentials cannot be used: {said}"))

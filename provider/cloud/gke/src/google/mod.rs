@@ -2,6 +2,7 @@
 
 mod credentials;
 mod errors;
+mod exchange;
 mod settings;
 
 use std::sync::{
@@ -71,12 +72,24 @@ impl Google {
             let invalid = |_| Error::refused(format!("{payer:?} is not a project's id"));
             request.headers.insert(QUOTA_PROJECT, HeaderValue::from_str(payer).map_err(invalid)?);
         }
-        let http = self.http.get_or_init(|| Http::new(&Trust::default()));
-        http.as_ref().map_err(Clone::clone)?.json(self, request).await
+        self.http()?.json(self, request).await
     }
 
-    /// The current bearer token, which a cluster's Kubernetes API takes too. It is cached, and renewed as needed.
-    pub async fn bearer_token(&self) -> Result<String> {
+    fn http(&self) -> Result<&Http> {
+        self.http.get_or_init(|| Http::new(&Trust::default())).as_ref().map_err(Clone::clone)
+    }
+
+    /// A new token for a cluster's Kubernetes API, which may just have refused the last.
+    pub async fn access_token(&self) -> Result<String> {
+        if let Some(key) = credentials::key(&self.settings)? {
+            return exchange::access_token(self.http()?, key).await;
+        }
+        self.renew().await;
+        self.bearer_token().await
+    }
+
+    /// It is cached, and renewed as needed.
+    async fn bearer_token(&self) -> Result<String> {
         let headers = self.headers().await?;
         let token = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         token.map(|(_, token)| token.to_owned()).ok_or_else(|| Error::refused("the Google credentials give no token"))

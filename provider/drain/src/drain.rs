@@ -1,0 +1,286 @@
+//! The drain of one group: a pass over the cluster each time that it changes, until nothing is left.
+
+mod pass;
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use kube::{
+    Api,
+    api::{DeleteParams, EvictParams, Preconditions},
+};
+use nodegroup_plugin::Context;
+use tokio::{sync::watch, time::Instant};
+
+use crate::{
+    Cluster, Prospect, Result, Selector, Session,
+    marks::{self, Mark},
+    objects::{Node, Pod, Service},
+    progress::Progress,
+    scene::Scene,
+    some_of,
+};
+
+/// How long a drain that cannot succeed waits to see whether the other groups are being deleted too.
+const DESTROY_SKEW: Duration = Duration::from_secs(3);
+/// The longest time between passes, for what is due by the clock.
+const TICK: Duration = Duration::from_secs(1);
+/// How long past the end of its grace period a terminating pod is waited for.
+const OVERDUE_SECONDS: i64 = 60;
+/// How long load balancers get to let go of the emptied nodes.
+const DEREGISTRATION: Duration = Duration::from_secs(20);
+const MOST_EVICTIONS_IN_FLIGHT: usize = 64;
+
+/// What is to be drained.
+#[derive(Clone, Debug)]
+pub struct Order {
+    /// The group.
+    pub group: Selector,
+    /// The group that takes over, and how many of its nodes must be Ready first.
+    pub successor: Option<(Selector, u32)>,
+    /// The other groups that an autoscaler can grow.
+    pub prospects: Vec<Prospect>,
+    /// Whether the caller goes on at its timeout, so that a pod which can never move is no reason to give up early.
+    pub force: bool,
+}
+
+/// How a drain ended well.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every pod has moved.
+    Emptied,
+    /// The cluster's last nodes are going, so the pods have nowhere to move to.
+    LastNodes,
+}
+
+/// A drain in progress. Its steps never time out by themselves, and may be dropped at any point.
+pub struct Drain<'a> {
+    cluster: &'a Cluster,
+    session: Arc<Session>,
+    order: Order,
+    since: i64,
+    changed: watch::Receiver<()>,
+    progress: Progress<'a>,
+    /// When each mark was last sent, since the watch shows it a moment later.
+    marked: HashMap<(String, Mark), Instant>,
+    /// The pods that were there at the start.
+    original: HashSet<String>,
+    /// The owners whose pods this drain has evicted.
+    owners: HashSet<String>,
+}
+
+/// What one look at the cluster calls for.
+#[derive(Default)]
+struct Moves {
+    marks: Vec<(String, Vec<Mark>)>,
+    evictions: Vec<Arc<Pod>>,
+    waiting: Vec<String>,
+    left: usize,
+    ending: Option<Ending>,
+}
+
+impl<'a> Drain<'a> {
+    /// Changes nothing yet.
+    pub fn new(cluster: &'a Cluster, session: Arc<Session>, order: Order, context: &'a Context) -> Self {
+        let since = marks::now();
+        let original = {
+            let view = session.watched.view();
+            Scene::new(&view, &order.group, &cluster.state(), since)
+                .pods
+                .iter()
+                .map(|pod| pod.uid().to_owned())
+                .collect()
+        };
+        let (changed, progress) = (session.watched.changed.subscribe(), Progress::new(context));
+        Self {
+            cluster,
+            session,
+            order,
+            since,
+            changed,
+            progress,
+            marked: HashMap::new(),
+            original,
+            owners: HashSet::new(),
+        }
+    }
+
+    /// What the drain was last waiting for.
+    pub fn waiting_for(&self) -> String {
+        self.progress.reasons()
+    }
+
+    /// Waits for the successor's nodes, and makes sure that every pod can move before the first one does.
+    /// Returns whether there are pods to evict.
+    pub async fn prepare(&mut self) -> Result<bool> {
+        let mut hopeless_since = None;
+        loop {
+            let started = Instant::now();
+            match self.look(|drain, scene| drain.outlook(scene)) {
+                Some(Outlook::Idle) => return Ok(false),
+                Some(Outlook::Clear) => return Ok(true),
+                Some(Outlook::Hopeless(_)) if self.order.force => return Ok(true),
+                Some(Outlook::Waiting(reason)) => self.progress.wait(vec![reason]),
+                Some(Outlook::Hopeless(reasons)) if hopeless_since.get_or_insert(started).elapsed() > DESTROY_SKEW => {
+                    return Err(format!("no pod was evicted, because some cannot move: {reasons}"));
+                }
+                Some(Outlook::Hopeless(reasons)) => {
+                    self.progress.wait(vec![reasons]);
+                    let marks = self.look(|drain, scene| drain.missing_marks(&scene.own, |_| &[Mark::Leaving]));
+                    self.session.connection.mark(marks.unwrap_or_default(), true).await?;
+                }
+                None => {}
+            }
+            next_pass(&mut self.changed, started).await;
+        }
+    }
+
+    /// Cordons the nodes and evicts their pods, until these are Ready elsewhere.
+    pub async fn evict(&mut self) -> Result<Ending> {
+        let (cluster, session) = (self.cluster, self.session.clone());
+        let mut evictions = FuturesUnordered::new();
+        loop {
+            let started = Instant::now();
+            if let Some(moves) = self.look(|drain, scene| drain.moves(scene)) {
+                evictions.extend(moves.evictions.into_iter().map(|pod| evict(cluster, &session, pod)));
+                self.progress.update(moves.left, moves.waiting);
+                let marked = session.connection.mark(moves.marks, true).await;
+                match (marked, moves.ending) {
+                    (_, Some(Ending::LastNodes)) => return Ok(Ending::LastNodes),
+                    (Err(error), _) => self.api_fails(&error),
+                    (Ok(()), Some(Ending::Emptied)) => match self.confirm().await {
+                        Ok(true) => return Ok(Ending::Emptied),
+                        Ok(false) => {}
+                        Err(error) => self.api_fails(&error),
+                    },
+                    (Ok(()), None) => {}
+                }
+            }
+            let mut pause = std::pin::pin!(next_pass(&mut self.changed, started));
+            loop {
+                tokio::select! {
+                    Some(outcome) = evictions.next() => outcome?,
+                    () = &mut pause, if evictions.len() < MOST_EVICTIONS_IN_FLIGHT => break,
+                }
+            }
+        }
+    }
+
+    /// Gives load balancers time to stop sending to the emptied nodes, if the cluster may have any.
+    pub async fn let_balancers_go(&self) {
+        let is_external = |service: &Service| matches!(service.spec.r#type.as_str(), "LoadBalancer" | "NodePort");
+        let excluded = self.marked.iter().filter(|((_, mark), _)| *mark == Mark::Excluded).map(|(_, at)| *at).max();
+        if let Some(excluded) = excluded
+            && self.session.connection.list(None).await.map_or(true, |services| services.iter().any(is_external))
+        {
+            self.progress.context.progress("waiting for load balancers to let go of the nodes");
+            tokio::time::sleep_until(excluded + DEREGISTRATION).await;
+        }
+    }
+
+    /// Gives the successor's nodes back to the autoscaler and, if the group `stays`, its own back to the scheduler.
+    pub async fn undo(&self, stays: bool) -> Result<()> {
+        let connection = &self.session.connection;
+        if stays {
+            connection.unmark(&self.order.group, &Mark::ALL).await?;
+        }
+        match &self.order.successor {
+            Some((successor, _)) if stays || !self.cluster.state().is_leaving(successor) => {
+                connection.unmark(successor, &[Mark::Held]).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn api_fails(&mut self, error: &str) {
+        self.progress.wait(vec![format!("the Kubernetes API fails: {error}")]);
+    }
+
+    /// Looks at the cluster, unless its watches are broken: then an empty node might only seem so.
+    fn look<T>(&mut self, look: impl FnOnce(&mut Self, &Scene<'_>) -> T) -> Option<T> {
+        self.changed.mark_unchanged();
+        let watched = self.session.watched.clone();
+        let view = watched.view();
+        if let Err(error) = view.health()? {
+            self.api_fails(&error);
+            return None;
+        }
+        let scene = Scene::new(&view, &self.order.group, &self.cluster.state(), self.since);
+        Some(look(self, &scene))
+    }
+
+    /// Asks the API server itself whether the nodes are empty, and warns of the pods that are given up on.
+    async fn confirm(&self) -> Result<bool> {
+        let connection = &self.session.connection;
+        let mut nodes: Vec<Node> = connection.list(None).await?;
+        nodes.retain(|node| node.is_in(&self.order.group));
+        let lists = nodes.iter().map(|node| async move {
+            let pods: Vec<Pod> = connection.list(Some(format!("spec.nodeName={}", node.name()))).await?;
+            Ok(pods.into_iter().filter(Pod::must_move).map(|pod| self.excuse(&pod, node)).collect::<Vec<_>>())
+        });
+        let excuses = marks::all(lists.collect()).await?.into_iter().flatten().collect::<Option<BTreeSet<_>>>();
+        let Some(excuses) = excuses.filter(|_| nodes.iter().all(|node| node.spec.unschedulable)) else {
+            return Ok(false);
+        };
+        if !excuses.is_empty() {
+            self.progress.context.warn(format!("these pods go down with their nodes: {}", some_of(excuses, "; ")));
+        }
+        Ok(true)
+    }
+
+    /// Why a pod that is still on its node is not waited for.
+    fn excuse(&self, pod: &Pod, node: &Node) -> Option<String> {
+        let is_replacement =
+            || !self.original.contains(pod.uid()) && pod.owner().is_some_and(|owner| self.owners.contains(&owner.uid));
+        let reason = match &pod.metadata.deletion_timestamp {
+            Some(_) if node.is_unreachable() => "its node is unreachable",
+            Some(due) if marks::now() > due.0.as_second() + OVERDUE_SECONDS => "it does not finish terminating",
+            None if pod.ignores_cordon() && is_replacement() => "it tolerates the cordon, and came back",
+            _ => return None,
+        };
+        Some(format!("{} ({reason})", pod.title()))
+    }
+}
+
+/// How a drain would go if it began now.
+enum Outlook {
+    /// There is nothing to evict.
+    Idle,
+    Clear,
+    Waiting(String),
+    Hopeless(String),
+}
+
+/// Waits for a change, and long enough that passes take only a part of the time however fast changes come.
+async fn next_pass(changed: &mut watch::Receiver<()>, started: Instant) {
+    let rest = (started.elapsed() * 2).clamp(Duration::from_millis(10), TICK);
+    let _ = tokio::join!(tokio::time::sleep(rest), tokio::time::timeout(TICK, changed.changed()));
+}
+
+/// The UID keeps a StatefulSet's new pod of the same name from being evicted in its place.
+async fn evict(cluster: &Cluster, session: &Session, pod: Arc<Pod>) -> Result<()> {
+    let preconditions = Some(Preconditions { uid: Some(pod.uid().into()), resource_version: None });
+    let options = DeleteParams { preconditions, ..Default::default() };
+    let (pod, parameters) = (pod.as_ref(), &EvictParams { delete_options: Some(options), ..Default::default() });
+    let request = |client| async move {
+        Api::<k8s_openapi::api::core::v1::Pod>::namespaced(client, pod.namespace()).evict(pod.name(), parameters).await
+    };
+    let Err(refusal) = session.connection.request(request).await else { return Ok(()) };
+    let has_cause = |reason: &str| refusal.causes.iter().any(|cause| cause == reason);
+    match refusal.code {
+        Some(404 | 409) => {}
+        Some(403) if !has_cause("NamespaceTerminating") => {
+            return Err(format!("evicting {}: {}", pod.title(), refusal.message));
+        }
+        // Without an answer the pod may be going, so nothing else of its owner is evicted until that shows.
+        None => cluster.state().ledger.unanswered(pod, Instant::now()),
+        Some(_) => {
+            cluster.state().ledger.refused(pod, refusal.message.clone(), has_cause("DisruptionBudget"), Instant::now())
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! What one look at the cluster calls for.
+
+use std::collections::{HashMap, HashSet};
+
+use tokio::time::Instant;
+
+use super::{Drain, Ending, Moves, Outlook, TICK};
+use crate::{Prospect, marks::Mark, objects::Node, rooms::Rooms, scene::Scene, some_of};
+
+impl Drain<'_> {
+    /// Nothing tells a delete that it is part of a destroy, except that no node would be left.
+    fn is_last(&self, scene: &Scene<'_>) -> bool {
+        scene.staying.is_empty() && self.cluster.state().arriving().next().is_none()
+    }
+
+    fn prospects(&self) -> Vec<Prospect> {
+        let state = self.cluster.state();
+        self.order.prospects.iter().filter(|prospect| !state.is_leaving(&prospect.group)).cloned().collect()
+    }
+
+    fn successor_nodes<'s>(&self, scene: &Scene<'s>) -> Vec<&'s Node> {
+        let is_successor = |node: &&Node| self.order.successor.as_ref().is_some_and(|(group, _)| node.is_in(group));
+        scene.staying.iter().copied().filter(is_successor).collect()
+    }
+
+    pub(super) fn outlook(&self, scene: &Scene<'_>) -> Outlook {
+        let pods = scene.running();
+        if pods.is_empty() || self.is_last(scene) {
+            return Outlook::Idle;
+        }
+        let ready = self.successor_nodes(scene).iter().filter(|node| node.takes_pods()).count();
+        if let Some((successor, needed)) = &self.order.successor
+            && ready < *needed as usize
+            && !self.cluster.state().is_leaving(successor)
+        {
+            return Outlook::Waiting(format!(
+                "{ready} of the {needed} nodes of its successor {} are Ready",
+                successor.value
+            ));
+        }
+        let mut rooms = Rooms::new(scene, &self.prospects());
+        let blocker =
+            |pod| scene.blocker(pod).or_else(|| Some(format!("pod {}: {}", pod.title(), rooms.place(pod).err()?)));
+        let blockers = pods.iter().map(|pod| pod.as_ref()).filter_map(blocker).collect::<Vec<_>>();
+        let state = self.cluster.state();
+        let late =
+            state.arriving().find(|group| !scene.staying.iter().any(|node| node.is_in(group) && node.takes_pods()));
+        match late {
+            _ if blockers.is_empty() => Outlook::Clear,
+            Some(group) => Outlook::Waiting(format!("no node of the new group {} is Ready", group.value)),
+            None => Outlook::Hopeless(some_of(blockers, "; ")),
+        }
+    }
+
+    /// The marks that these nodes should have and lack, which count as sent from now.
+    pub(super) fn missing_marks(
+        &mut self,
+        nodes: &[&Node],
+        wanted: impl Fn(&Node) -> &'static [Mark],
+    ) -> Vec<(String, Vec<Mark>)> {
+        let now = Instant::now();
+        let mut missing = |node: &&Node| {
+            let mut is_due = |mark: &Mark| {
+                let key = (node.name().to_owned(), *mark);
+                let is_due =
+                    !mark.holds_on(node, self.since) && self.marked.get(&key).is_none_or(|sent| now > *sent + TICK * 2);
+                self.marked.extend(is_due.then_some((key, now)));
+                is_due
+            };
+            (node.name().to_owned(), wanted(node).iter().copied().filter(&mut is_due).collect())
+        };
+        nodes.iter().map(&mut missing).collect()
+    }
+
+    pub(super) fn moves(&mut self, scene: &Scene<'_>) -> Moves {
+        if self.is_last(scene) {
+            return Moves {
+                ending: Some(if scene.pods.is_empty() { Ending::Emptied } else { Ending::LastNodes }),
+                ..self.cordons(scene)
+            };
+        }
+        let nodes = scene.own.iter().map(|node| (node.name(), *node)).collect::<HashMap<_, _>>();
+        let counts = |pod: &crate::objects::Pod| self.excuse(pod, nodes[pod.spec.node_name.as_str()]).is_none();
+        let left = scene.pods.iter().filter(|pod| counts(pod)).collect::<Vec<_>>();
+        let running = scene.running().into_iter().filter(|pod| counts(pod)).collect::<Vec<_>>();
+        let mut moves = Moves { left: left.len(), ..self.cordons(scene) };
+        // Every node is closed before a pod moves, so that none moves twice.
+        if scene.own.iter().any(|node| !node.spec.unschedulable) {
+            moves.waiting.push("the nodes are being cordoned".into());
+            return moves;
+        }
+        // A node leaves its load balancers only after its pods, which may serve through it until then.
+        let occupied = left.iter().map(|pod| pod.spec.node_name.as_str()).collect::<HashSet<_>>();
+        moves.marks.extend(
+            self.missing_marks(&scene.own, |node| if occupied.contains(node.name()) { &[] } else { &[Mark::Excluded] }),
+        );
+
+        let (now, prospects) = (Instant::now(), self.prospects());
+        let ledger = &mut self.cluster.state().ledger;
+        let (promised, awaited) = ledger.review(scene, now);
+        let pass = ledger.choose(scene, Rooms::new(scene, &prospects), &running, &promised, now);
+        self.owners.extend(pass.evict.iter().filter_map(|pod| pod.owner()).map(|owner| owner.uid.clone()));
+        moves.evictions = pass.evict;
+        moves.waiting = pass.waiting;
+        moves
+            .waiting
+            .extend(awaited.into_iter().filter(|(owner, _)| self.owners.contains(owner)).map(|(_, reason)| reason));
+        moves.waiting.extend(
+            left.iter().filter(|pod| pod.is_terminating()).map(|pod| format!("pod {} is terminating", pod.title())),
+        );
+        moves.ending = (moves.left == 0 && moves.waiting.is_empty()).then_some(Ending::Emptied);
+        moves
+    }
+
+    /// Closes the group's nodes, those that joined just now too, and keeps the autoscaler off both sides.
+    fn cordons(&mut self, scene: &Scene<'_>) -> Moves {
+        let mut marks = self.missing_marks(&scene.own, |_| &[Mark::Leaving, Mark::Cordoned, Mark::Held]);
+        marks.extend(self.missing_marks(&self.successor_nodes(scene), |_| &[Mark::Held]));
+        Moves { marks, ..Moves::default() }
+    }
+}

@@ -1,0 +1,91 @@
+//! The updates that a delete makes of its own accord: to the successor's size, and to what could undo a drain.
+
+use super::Lifecycle;
+use crate::{
+    Change, Changes, Cloud, Field, Group, Path, Result, Run, Sizes, Spec,
+    model::sizes,
+    plan::{held, steps::Plan},
+};
+
+/// Whether the cloud has a switch for its autoscaler. Where not, only equal bounds hold one still.
+fn switch<C: Cloud>() -> Option<C::Call> {
+    C::table().field(&"autoscaling".into())?.effect.call()
+}
+
+fn sized<C: Cloud>(group: &Group<C>, sizes: Sizes) -> Spec<C> {
+    let mut spec = group.spec.clone();
+    sizes.write(&mut spec);
+    spec
+}
+
+/// The group as it should be left if its drain is given up, if an autoscaler is to own it.
+pub(super) fn unfrozen<C: Cloud>(group: &Group<C>, declared: Option<&Spec<C>>) -> Option<Spec<C>> {
+    let live = held::held_sizes(group, None);
+    // A run that was killed may have left it frozen.
+    let declared = declared.map(|declared| declared.aligned(&group.spec, &group.id).sizes());
+    let widened = declared.map(|sizes| Sizes {
+        min: sizes.min.min(live.size),
+        size: live.size,
+        max: sizes.max.max(live.size),
+        ..sizes
+    });
+    [Some(live), widened].into_iter().flatten().find(|sizes| sizes.autoscaling).map(|sizes| sized(group, sizes))
+}
+
+impl<C: Cloud> Lifecycle<C> {
+    /// Gives the chosen fields of `live` the values that they have in `wanted`, and changes nothing else.
+    async fn adjust(
+        &self,
+        run: &Run<'_>,
+        live: &mut Group<C>,
+        wanted: &Spec<C>,
+        chosen: impl Fn(&Field<C::Call>) -> bool,
+    ) -> Result<()> {
+        let (from, to) = (sized(live, held::held_sizes(live, None)).to_json(), wanted.to_json());
+        let fields = C::table().fields().filter(|field| chosen(field) && !field.write_only);
+        let changes =
+            fields.map(|field| Change::new(field, field.path.clone(), field.path.get(&from), field.path.get(&to)));
+        let changes = Changes(changes.collect()).filter(|change| change.path.get(&from) != change.path.get(&to));
+        self.carry_out(run, live, &mut Plan::exactly(wanted, &changes), wanted).await
+    }
+
+    pub(super) async fn resize(&self, run: &Run<'_>, live: &mut Group<C>, size: u32) -> Result<()> {
+        let wanted = sized(live, Sizes { size, ..held::held_sizes(live, None) });
+        self.adjust(run, live, &wanted, |field| field.path == sizes::DESIRED.into()).await
+    }
+
+    /// Keeps the autoscaler from growing a group whose pods are being evicted. `nodes` is its size as Kubernetes has it.
+    pub(super) async fn freeze(&self, run: &Run<'_>, live: &mut Group<C>, nodes: u32) -> Result<()> {
+        let sizes = held::held_sizes(live, None);
+        let frozen = match switch::<C>() {
+            _ if !sizes.autoscaling => return Ok(()),
+            Some(_) if C::TELLS_LIVE_SIZE => Sizes { autoscaling: false, ..sizes },
+            // The size last written goes along with any write there, and must not take nodes away.
+            Some(_) => Sizes { autoscaling: false, size: sizes.fit(nodes, C::spread(&live.spec)), ..sizes },
+            None => Sizes { min: sizes.size, max: sizes.size.max(C::LEAST_MAX_SIZE), ..sizes },
+        };
+        let wanted = sized(live, frozen);
+        self.adjust(run, live, &wanted, |field| sizes::ALL.iter().any(|path| field.path == (*path).into())).await
+    }
+
+    /// Undoes a freeze, and whatever else of `unfrozen` the cloud dropped in the same call.
+    pub(super) async fn thaw(&self, run: &Run<'_>, live: &mut Group<C>, unfrozen: &Spec<C>) -> Result<()> {
+        // The freeze may have been sent a moment ago, and not show yet.
+        self.settle(run, live, unfrozen).await?;
+        let call = C::table().field(&sizes::BOUNDS[0].into()).and_then(|field| field.effect.call());
+        let is_kept = |path: &Path| [sizes::DESIRED, "labels", "taints"].iter().any(|kept| *path == (*kept).into());
+        self.adjust(run, live, unfrozen, |field| field.effect.call() == call && !is_kept(&field.path)).await
+    }
+
+    /// Lets the cloud's delete pass over disruption budgets, which would hold it up for pods that have nowhere to go.
+    pub(super) async fn lower_guard(&self, run: &Run<'_>, live: &mut Group<C>) -> Result<()> {
+        let mut json = sized(live, held::held_sizes(live, None)).to_json();
+        let Some(flag) = C::BUDGET_FLAG.map(Path::from).filter(|flag| flag.get(&json).is_some_and(|on| on == true))
+        else {
+            return Ok(());
+        };
+        flag.set(&mut json, Some(false.into()));
+        let row = C::table().field(&flag).map(|field| &field.path);
+        self.adjust(run, live, &Spec::from_json(&json)?, |field| Some(&field.path) == row).await
+    }
+}
