@@ -6,6 +6,7 @@ SHELL := bash
 .DEFAULT_GOAL := help
 
 include tests/tools/tools.mk
+include tests/tools/peer.mk
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
