@@ -6,7 +6,7 @@ from collections import Counter
 
 from support.checks import assert_settled
 from support.resource import Resource
-from support.values import UNKNOWN
+from support.values import UNKNOWN, Secret, has_secret
 
 
 def nodes(resource):
@@ -36,6 +36,12 @@ def test_new_nodes_are_open_in_the_preview_and_have_addresses_after_the_run(reso
     resource.up(cloud.inputs(block=block, desiredSize=3))
 
     assert [(len(node["privateIps"]), "publicIp" in node) for node in nodes(resource)] == [(2, False)] * 3
+
+
+def test_the_nodes_of_a_pool_with_a_secret_name_are_secret(resource, cloud):
+    resource.up(cloud.inputs(name=Secret("tenant")))
+
+    assert has_secret(nodes(resource))
 
 
 def test_without_permission_for_ipam_the_nodes_have_no_private_addresses(resource, sandbox, cloud):

@@ -43,6 +43,8 @@ impl Cloud for Scaleway {
     const ID_FORMS: &[&str] = &["<region>/<uuid>"];
     const LOCATION: &[&str] = &["scaleway.clusterId", "scaleway.region"];
     const VOLATILE: &[&str] = &["scaleway.nodes"];
+    /// Scaleway makes a node's name from its pool's.
+    const REPEATS: &[(&str, &str)] = &[("scaleway.nodes", "name")];
     const NAMING: Naming = Naming {
         longest: 63,
         allows: |c| c.is_ascii_alphanumeric() || c == '-' || c == '_',
