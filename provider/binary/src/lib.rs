@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nodegroup_group::Catalog;
-use nodegroup_plugin::{Json, ObjectShape, Package, Resource, Shape, schema::Types};
+use nodegroup_plugin::{Json, Package, Provider, Shape, schema::Types};
 use serde_json::json;
 
 const NAME: &str = "nodegroup";
@@ -33,26 +33,20 @@ impl NodeGroups {
     }
 }
 
-fn object(shape: &Shape) -> ObjectShape {
-    ObjectShape {
-        properties: shape.properties().map(|(key, property)| (key.clone(), property.clone())).collect(),
-        ..Default::default()
-    }
-}
-
 impl Package for NodeGroups {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const RESOURCE: &str = Catalog::RESOURCE;
 
     fn schema(&self) -> String {
         let mut types = Types::new(NAME);
-        let (inputs, outputs) = (object(self.0.inputs()), object(self.0.outputs()));
-        let (settings, state) = (types.properties(&object(self.0.settings())), types.properties(&outputs));
+        let (inputs, outputs) = (self.0.inputs().to_object(), self.0.outputs().to_object());
+        let (settings, state) = (types.properties(&self.0.settings().to_object()), types.properties(&outputs));
         let resource = json!({
             "description": self.resource_description(),
             "inputProperties": types.properties(&inputs),
             "properties": state,
             "required": Types::required(&outputs),
+            "listInputs": types.object(&self.0.list_inputs()),
             "stateInputs": {"type": "object", "description": "What is known of a node group that is looked up.", "properties": state},
         });
         let schema = json!({
@@ -68,6 +62,7 @@ impl Package for NodeGroups {
                 "inputProperties": settings,
             },
             "resources": {Self::RESOURCE: resource},
+            "functions": Json::Object(self.0.functions().iter().map(|function| types.function(function)).collect()),
             "types": types.into_json(),
             "language": {
                 "nodejs": {"packageName": "pulumi-nodegroup", "respectSchemaVersion": true},
@@ -81,7 +76,7 @@ impl Package for NodeGroups {
         self.0.settings()
     }
 
-    fn configure(&self, settings: &Json) -> Result<Arc<dyn Resource>, String> {
-        self.0.resource(settings)
+    fn configure(&self, settings: &Json) -> Result<Arc<dyn Provider>, String> {
+        self.0.provider(settings)
     }
 }

@@ -3,6 +3,7 @@
 use std::{error::Error, io::Write, process::ExitCode};
 
 use clap::{Parser, Subcommand};
+use nodegroup_adopt::{discover, migrate};
 use nodegroup_plugin::{Package, serve};
 use pulumi_resource_nodegroup::NodeGroups;
 use tracing::Level;
@@ -24,6 +25,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Discover(discover::Arguments),
+    Migrate(migrate::Arguments),
     /// Print schema.json.
     Schema,
     /// Print the reference of inputs, outputs and settings, in Markdown.
@@ -42,13 +45,19 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let package = NodeGroups::default();
+    start_logging(arguments.engine.iter().any(|flag| flag.starts_with("-v=")));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let text = match arguments.command {
+        Some(Command::Discover(arguments)) => return Ok(runtime.block_on(discover::run(&package.0, arguments))?),
+        Some(Command::Migrate(arguments)) => return Ok(migrate::run(arguments)?),
         Some(Command::Schema) => package.schema(),
         Some(Command::Reference) => package.0.reference(),
         None => {
-            start_logging(arguments.engine.iter().any(|flag| flag.starts_with("-v=")));
             let address = arguments.engine.last().filter(|last| last.contains(':') && !last.starts_with('-'));
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            // A word that is no command would otherwise start a server that waits for ever.
+            if let Some(word) = arguments.engine.first().filter(|first| address.is_none() && !first.starts_with('-')) {
+                return Err(format!("there is no command {word:?}; --help lists them").into());
+            }
             return runtime.block_on(serve(package, address.map(String::as_str)));
         }
     };

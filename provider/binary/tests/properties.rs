@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use nodegroup_plugin::{ChangeRequest, CheckRequest, Checked, Context, Package, Resource, Shape, Stored, Value};
+use nodegroup_plugin::{ChangeRequest, CheckRequest, Checked, Context, Package, Provider, Shape, Stored, Value};
 use proptest::{
     prelude::*,
     sample::select,
@@ -119,7 +119,7 @@ fn merged(base: Value, extra: Value) -> Value {
 }
 
 struct Subject {
-    resource: Arc<dyn Resource>,
+    resource: Arc<dyn Provider>,
     runtime: tokio::runtime::Runtime,
 }
 

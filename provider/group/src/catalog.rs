@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use nodegroup_plugin::{ObjectShape, Property, Resource, Shape, decode};
+use nodegroup_plugin::{Context, Function, ObjectShape, Property, Provider, Shape, decode};
 
 use crate::{
-    Cloud, Json, Path, Portable,
-    lifecycle::{Lifecycle, memory::Memory},
+    Cloud, Json, Path, Portable, Summary, functions,
+    lifecycle::{Backend, Lifecycle, memory::Memory},
     model::group::Facts,
     reference::{self, Column},
     router::Router,
@@ -18,7 +18,7 @@ pub(crate) const RESOURCE: &str = "nodegroup:index:NodeGroup";
 /// The inputs that every group has among its outputs.
 const ALWAYS_HELD: [&str; 4] = ["name", "minSize", "maxSize", "autoscaling"];
 
-type Build = fn(&Json, Arc<Shapes>, Arc<Memory>) -> Result<Box<dyn Resource>, String>;
+type Build = fn(&Json, Arc<Shapes>, Arc<Memory>) -> Result<Box<dyn Backend>, String>;
 
 /// One cloud, with its types erased. Everything is a function, so that nothing is computed before it is needed.
 #[derive(Clone, Copy)]
@@ -26,6 +26,7 @@ pub(crate) struct Entry {
     pub key: &'static str,
     pub title: &'static str,
     pub id_forms: &'static [&'static str],
+    pub cluster_form: &'static str,
     pub recognises: fn(&str) -> bool,
     pub column: fn(&Shapes) -> Column,
     settings_key: &'static str,
@@ -78,6 +79,7 @@ impl Catalog {
             key: C::KEY,
             title: C::TITLE,
             id_forms: C::ID_FORMS,
+            cluster_form: C::CLUSTER_FORM,
             recognises: C::recognises,
             column: reference::column::<C>,
             settings_key: C::SETTINGS_KEY,
@@ -120,13 +122,32 @@ impl Catalog {
         reference::render(&self.entries, self.shapes(), self.settings())
     }
 
-    /// The resource under these provider settings.
-    pub fn resource(&self, settings: &Json) -> Result<Arc<dyn Resource>, String> {
+    /// The package's functions.
+    pub fn functions(&self) -> Vec<Function> {
+        functions::describe(self.shapes())
+    }
+
+    /// What the protocol's List takes.
+    pub fn list_inputs(&self) -> ObjectShape {
+        functions::list_inputs()
+    }
+
+    /// The groups of a cluster, found with the credentials in the environment.
+    pub async fn groups(&self, cluster: &str) -> Result<Vec<Summary>, String> {
+        self.router(&Json::Null)?.groups(&Context::default(), cluster, None).await.map_err(|failure| failure.message)
+    }
+
+    /// The provider under these settings.
+    pub fn provider(&self, settings: &Json) -> Result<Arc<dyn Provider>, String> {
+        Ok(Arc::new(self.router(settings)?))
+    }
+
+    fn router(&self, settings: &Json) -> Result<Router, String> {
         let (shapes, memory) = (self.shapes(), Arc::<Memory>::default());
         let build =
             |entry: &Entry| Ok((*entry, (entry.build)(&settings[entry.settings_key], shapes.clone(), memory.clone())?));
         let clouds = self.entries.iter().map(build).collect::<Result<_, String>>()?;
-        Ok(Arc::new(Router { clouds, shapes: shapes.clone() }))
+        Ok(Router { clouds, shapes: shapes.clone() })
     }
 
     fn shapes(&self) -> &Arc<Shapes> {

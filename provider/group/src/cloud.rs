@@ -22,7 +22,9 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     const SETTINGS_KEY: &'static str;
     /// The accepted forms of an id, the canonical one first.
     const ID_FORMS: &'static [&'static str];
-    /// The inputs that say which cluster a group is in.
+    /// The form of a cluster's id.
+    const CLUSTER_FORM: &'static str;
+    /// The inputs that say which cluster a group is in, the most exact first.
     const LOCATION: &'static [&'static str];
     /// The outputs, beyond the portable ones, that an update may change as a side effect.
     const VOLATILE: &'static [&'static str];
@@ -64,6 +66,9 @@ pub trait Cloud: Send + Sync + Sized + 'static {
 
     /// Whether the id has the shape of one of its own.
     fn recognises(id: &str) -> bool;
+
+    /// A block with nothing but the cluster that has this id, if the id has the shape of one of its own.
+    fn in_cluster(id: &str) -> Option<Self::Block>;
 
     /// Its own rules for inputs, off the network.
     fn check(spec: &Spec<Self>, faults: &mut Faults);

@@ -5,6 +5,7 @@
 mod catalog;
 mod cloud;
 mod error;
+mod functions;
 mod lifecycle;
 mod model;
 mod plan;
@@ -16,6 +17,7 @@ mod shared;
 pub use catalog::Catalog;
 pub use cloud::{Accepted, Cloud, ForcedReplacement, Progress, Step};
 pub use error::{Error, ErrorKind, Result};
+pub use functions::Summary;
 pub use model::{
     faults::Faults,
     group::{Group, Status},

@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeMap, fmt::Write};
 
-use nodegroup_plugin::{Property, Shape};
+use nodegroup_plugin::{Function, Property, Shape};
 
 use crate::{
     Cloud, Field, Path,
     catalog::{Entry, Shapes},
+    functions,
     plan::table::{Absent, Effect},
 };
 
@@ -113,9 +114,19 @@ pub(crate) fn render(entries: &[Entry], shapes: &Shapes, settings: &Shape) -> St
     let outputs = rows(&shapes.outputs, &Path::default(), &|path| path.segments().len() == 1);
     let outputs = outputs.iter().filter(|(path, _)| shapes.is_output_only(path)).collect::<Vec<_>>();
     table(&mut out, "Outputs", &outputs, &[]);
-    out.push_str("\nEvery input is an output too, as it stands in the cloud.\n\n## Ids\n\n| Cloud | Accepted forms, the canonical one first |\n|---|---|\n");
+    out.push_str("\nEvery input is an output too, as it stands in the cloud.\n\n## Ids\n\n| Cloud | A node group, the canonical form first | A cluster, for the functions and `discover` |\n|---|---|---|\n");
     for entry in entries {
-        let _ = writeln!(out, "| {} | `{}` |", entry.title, entry.id_forms.join("`, `"));
+        let _ = writeln!(out, "| {} | `{}` | `{}` |", entry.title, entry.id_forms.join("`, `"), entry.cluster_form);
+    }
+    for Function { token, inputs, .. } in functions::describe(shapes) {
+        let (name, about) = (token.rsplit(':').next().unwrap_or(token), inputs.description.clone());
+        let inputs = Shape::Object(inputs);
+        table(
+            &mut out,
+            &format!("The function `{name}`\n\n{about}"),
+            &rows(&inputs, &Path::default(), &|_| true).iter().collect::<Vec<_>>(),
+            &[],
+        );
     }
     table(&mut out, "Provider settings", &rows(settings, &Path::default(), &|_| true).iter().collect::<Vec<_>>(), &[]);
     out

@@ -9,12 +9,13 @@ use nodegroup_plugin::{
 };
 
 use crate::{
-    DeletionPolicy, Faults, Path, Portable, ReplaceStrategy,
+    DeletionPolicy, Faults, Path, Portable, ReplaceStrategy, Summary,
     catalog::{Entry, Shapes},
+    lifecycle::Backend,
     model::rules,
 };
 
-type Route = (Entry, Box<dyn Resource>);
+type Route = (Entry, Box<dyn Backend>);
 
 pub struct Router {
     pub clouds: Vec<Route>,
@@ -41,12 +42,25 @@ impl Router {
 
     fn by_id(&self, stored: &mut Stored) -> Result<&Route, String> {
         stored.id = stored.id.trim().trim_end_matches('/').into();
-        self.clouds.iter().find(|(entry, _)| (entry.recognises)(&stored.id)).ok_or_else(|| {
-            let forms =
-                self.clouds.iter().map(|(entry, _)| format!("\n  {}: {}", entry.title, entry.id_forms.join(" or ")));
-            let id = stored.id.chars().take(300).collect::<String>();
-            format!("{id:?} is not the id of a node group. The forms are:{}", forms.collect::<String>())
-        })
+        let found = self.clouds.iter().find(|(entry, _)| (entry.recognises)(&stored.id));
+        found.ok_or_else(|| self.unrecognised(&stored.id, "node group", |entry| entry.id_forms.join(" or ")))
+    }
+
+    /// The groups of a cluster by name, or the one of this name.
+    pub async fn groups(&self, context: &Context, cluster: &str, name: Option<&str>) -> Result<Vec<Summary>, Failure> {
+        let cluster = cluster.trim().trim_end_matches('/');
+        for (_, cloud) in &self.clouds {
+            if let Some(groups) = cloud.groups(context, cluster, name).await? {
+                return Ok(groups);
+            }
+        }
+        Err(self.unrecognised(cluster, "cluster", |entry| entry.cluster_form.into()).into())
+    }
+
+    fn unrecognised(&self, id: &str, what: &str, forms: fn(&Entry) -> String) -> String {
+        let forms = self.clouds.iter().map(|(entry, _)| format!("\n  {}: {}", entry.title, forms(entry)));
+        let id = id.chars().take(300).collect::<String>();
+        format!("{id:?} is not the id of a {what}. The forms are:{}", forms.collect::<String>())
     }
 
     /// The faults that can be found without knowing the cloud.

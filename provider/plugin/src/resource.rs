@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 
-use crate::{Context, Json, Path, Shape, Value};
+use crate::{Context, Json, ObjectShape, Path, Shape, Value};
 
 /// A Pulumi package with one kind of resource.
 pub trait Package: Send + Sync + 'static {
@@ -19,8 +19,37 @@ pub trait Package: Send + Sync + 'static {
     /// The shape of the provider's settings.
     fn settings(&self) -> &Shape;
 
-    /// The resource as these settings make it, for one run of the engine. Must not use the network.
-    fn configure(&self, settings: &Json) -> Result<Arc<dyn Resource>, String>;
+    /// The package as these settings make it, for one run of the engine. Must not use the network.
+    fn configure(&self, settings: &Json) -> Result<Arc<dyn Provider>, String>;
+}
+
+/// A configured package: its resource, and its functions.
+#[async_trait]
+pub trait Provider: Resource {
+    /// Calls a function.
+    async fn invoke(&self, context: &Context, token: &str, arguments: Value) -> Result<Value, Failure>;
+    /// Lists the resources that could be imported, always in the same order.
+    async fn list(&self, context: &Context, query: Value) -> Result<Vec<Listed>, Failure>;
+}
+
+/// A function, as the schema describes it.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its token.
+    pub token: &'static str,
+    /// Its arguments, described as the function is.
+    pub inputs: ObjectShape,
+    /// Its result.
+    pub outputs: ObjectShape,
+}
+
+/// A resource that could be imported.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    /// The id to import it by.
+    pub id: String,
+    /// A name for it.
+    pub name: String,
 }
 
 /// The lifecycle of a resource.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, json};
 
-use crate::{Json, ObjectShape, Shape, shape::EnumShape};
+use crate::{Function, Json, ObjectShape, Shape, shape::EnumShape};
 
 /// Writes properties, and collects the named types that they refer to.
 pub struct Types {
@@ -47,6 +47,13 @@ impl Types {
             "properties": self.properties(object),
             "required": Self::required(object),
         })
+    }
+
+    /// A function's entry in the schema's `functions`.
+    pub fn function(&mut self, Function { token, inputs, outputs }: &Function) -> (String, Json) {
+        let mut bare =
+            |object: &ObjectShape| self.object(&ObjectShape { description: String::new(), ..object.clone() });
+        ((*token).into(), json!({"description": inputs.description, "inputs": bare(inputs), "outputs": bare(outputs)}))
     }
 
     fn reference(&mut self, shape: &Shape) -> Json {

@@ -8,10 +8,14 @@ use std::{
 use prost_types::Struct;
 use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
-use tonic::{Request, Response, Status, transport::Channel};
+use tonic::{
+    Request, Response, Status,
+    codegen::{BoxStream, tokio_stream},
+    transport::Channel,
+};
 
 use crate::{
-    Autonaming, ChangeRequest, CheckRequest, Conformed, Context, Failure, Package, Path, Props, Resource, Stored,
+    Autonaming, ChangeRequest, CheckRequest, Conformed, Context, Failure, Package, Path, Props, Provider, Stored,
     Value,
     context::Mask,
     proto::{self, check_request::autonaming_options::Mode, engine_client::EngineClient},
@@ -28,7 +32,7 @@ const LOG_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Default)]
 struct Run {
     engine: Option<EngineClient<Channel>>,
-    resource: Option<Arc<dyn Resource>>,
+    resource: Option<Arc<dyn Provider>>,
     cancel: CancellationToken,
 }
 
@@ -96,7 +100,7 @@ impl<P: Package> Service<P> {
     }
 
     /// Runs the call as a task, since tonic drops a handler whose connection closes and the work must tidy up.
-    async fn perform<T, F>(&self, call: Call, work: impl FnOnce(Arc<dyn Resource>, Context) -> F) -> Answer<T>
+    async fn perform<T, F>(&self, call: Call, work: impl FnOnce(Arc<dyn Provider>, Context) -> F) -> Answer<T>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, Failure>> + Send + 'static,
@@ -198,6 +202,30 @@ impl<P: Package> proto::resource_provider_server::ResourceProvider for Service<P
             supports_autonaming_configuration: true,
             ..Default::default()
         }))
+    }
+
+    async fn invoke(&self, request: Request<proto::InvokeRequest>) -> Answer<proto::InvokeResponse> {
+        let (request, mut call) = (request.into_inner(), Call::default());
+        let arguments = call.value(request.args)?;
+        self.perform(call, |provider, context| async move {
+            let result = provider.invoke(&context, &request.tok, arguments).await?;
+            Ok(proto::InvokeResponse { r#return: Some(result.into_struct()), ..Default::default() })
+        })
+        .await
+    }
+
+    async fn list(&self, request: Request<proto::ListRequest>) -> Answer<BoxStream<proto::ListResponse>> {
+        let (mut request, mut call) = (request.into_inner(), Call::default());
+        if request.token != P::RESOURCE {
+            return Err(Status::invalid_argument(format!("only {} can be listed", P::RESOURCE)));
+        }
+        let query = call.value(request.query.take())?;
+        let is_known = Props::split(query.clone(), None).unknowns.is_empty();
+        let list = |provider: Arc<dyn Provider>, context| async move {
+            if is_known { provider.list(&context, query).await.map(Some) } else { Ok(None) }
+        };
+        let page = status::page(self.perform(call, list).await?.into_inner(), &request)?;
+        Ok(Response::new(Box::pin(tokio_stream::iter(page.into_iter().map(Ok)))))
     }
 
     async fn check(&self, request: Request<proto::CheckRequest>) -> Answer<proto::CheckResponse> {

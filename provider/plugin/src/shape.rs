@@ -144,6 +144,12 @@ impl Shape {
         object.into_iter().flat_map(|object| &object.properties)
     }
 
+    /// The fields as an object without a name.
+    pub fn to_object(&self) -> ObjectShape {
+        let properties = self.properties().map(|(key, property)| (key.clone(), property.clone())).collect();
+        ObjectShape { properties, ..Default::default() }
+    }
+
     /// The paths of the fields that are always secret. A list that holds one counts as a whole.
     pub fn secret_paths(&self, path: &Path) -> Vec<Path> {
         match self {

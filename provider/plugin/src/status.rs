@@ -1,4 +1,4 @@
-//! Answers in the engine's wire form: failures, partial failures and diffs.
+//! Answers in the engine's wire form: failures, partial failures, diffs and lists.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use prost::Message;
 use tonic::{Code, Status};
 
 use crate::{
-    Diff, DiffEntry, Failure, Fault, Segment, Value,
+    Diff, DiffEntry, Failure, Fault, Listed, Segment, Value,
     context::Mask,
     proto::{self, diff_response::DiffChanges, property_diff::Kind},
 };
@@ -85,4 +85,32 @@ fn property_diff(entry: &DiffEntry) -> (String, proto::PropertyDiff) {
     let spellable = |segment: &&Segment| !matches!(segment, Segment::Key(key) if key.ends_with('\\'));
     let path = entry.path.prefix(entry.path.segments().iter().take_while(spellable).count());
     (path.to_string(), proto::PropertyDiff { kind: kind.into(), input_diff: entry.from_inputs })
+}
+
+/// The part of a list that a request asks for. The continuation token is the last id sent, so a list may change in between.
+pub fn page(all: Option<Vec<Listed>>, request: &proto::ListRequest) -> Result<Vec<proto::ListResponse>, Status> {
+    use proto::list_response::{Computed, Continuation, Response, Result as Found};
+    let Some(mut all) = all else {
+        return Ok(vec![proto::ListResponse { response: Some(Response::Computed(Computed {})) }]);
+    };
+    let count = |number: i64| usize::try_from(number).ok().filter(|count| *count > 0).unwrap_or(usize::MAX);
+    let start = match request.continuation_token.as_str() {
+        "" => 0,
+        last => {
+            1 + all
+                .iter()
+                .position(|listed| listed.id == last)
+                .ok_or_else(|| Status::invalid_argument("the continuation token is stale; list again"))?
+        }
+    };
+    all.truncate(count(request.limit));
+    let mut page = all.split_off(start.min(all.len()));
+    let is_cut = page.len() > count(request.page_size);
+    page.truncate(count(request.page_size));
+    let next = page
+        .last()
+        .filter(|_| is_cut)
+        .map(|last| Response::Continuation(Continuation { continuation_token: last.id.clone() }));
+    let found = page.into_iter().map(|Listed { id, name }| Response::Result(Found { id, name }));
+    Ok(found.chain(next).map(|response| proto::ListResponse { response: Some(response) }).collect())
 }

@@ -1922,6 +1922,44 @@ export interface GoogleSettings {
 }
 
 /**
+ * One node group of a cluster. `getNodeGroup` tells the rest.
+ */
+export interface NodeGroupSummary {
+    /**
+     * Whether an autoscaler owns its size.
+     */
+    autoscaling: boolean;
+    /**
+     * Its number of nodes. Absent on DuploCloud, which does not tell.
+     */
+    currentSize?: number;
+    /**
+     * The id to import it by.
+     */
+    id: string;
+    /**
+     * The machine types of its nodes.
+     */
+    instanceTypes: string[];
+    /**
+     * The Kubernetes labels of its nodes.
+     */
+    labels: {[key: string]: string};
+    /**
+     * Its name.
+     */
+    name: string;
+    /**
+     * Its state.
+     */
+    status: string | enums.Status;
+    /**
+     * The Kubernetes version of its nodes.
+     */
+    version?: string;
+}
+
+/**
  * A Scaleway Kapsule pool, as it stands.
  */
 export interface ScalewayDetails {

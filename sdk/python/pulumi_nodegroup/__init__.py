@@ -7,6 +7,8 @@ from . import _utilities
 import typing
 # Export this package's modules as members:
 from ._enums import *
+from .get_node_group import *
+from .get_node_groups import *
 from .node_group import *
 from .provider import *
 from ._inputs import *

@@ -101,6 +101,7 @@ __all__ = [
     'GkeWorkloadMetadataConfig',
     'GoogleExternalCredentials',
     'GoogleSettings',
+    'NodeGroupSummary',
     'ScalewayDetails',
     'ScalewayNode',
     'ScalewayPrivateIp',
@@ -6767,6 +6768,108 @@ class GoogleSettings(dict):
         The same, if there is no `region`.
         """
         return pulumi.get(self, "zone")
+
+
+@pulumi.output_type
+class NodeGroupSummary(dict):
+    """
+    One node group of a cluster. `getNodeGroup` tells the rest.
+    """
+    def __init__(__self__, *,
+                 autoscaling: _builtins.bool,
+                 id: _builtins.str,
+                 instance_types: Sequence[_builtins.str],
+                 labels: Mapping[str, _builtins.str],
+                 name: _builtins.str,
+                 status: _builtins.str,
+                 current_size: Optional[_builtins.int] = None,
+                 version: Optional[_builtins.str] = None):
+        """
+        One node group of a cluster. `getNodeGroup` tells the rest.
+
+        :param _builtins.bool autoscaling: Whether an autoscaler owns its size.
+        :param _builtins.str id: The id to import it by.
+        :param Sequence[_builtins.str] instance_types: The machine types of its nodes.
+        :param Mapping[str, _builtins.str] labels: The Kubernetes labels of its nodes.
+        :param _builtins.str name: Its name.
+        :param Union[_builtins.str, 'Status'] status: Its state.
+        :param _builtins.int current_size: Its number of nodes. Absent on DuploCloud, which does not tell.
+        :param _builtins.str version: The Kubernetes version of its nodes.
+        """
+        pulumi.set(__self__, "autoscaling", autoscaling)
+        pulumi.set(__self__, "id", id)
+        pulumi.set(__self__, "instance_types", instance_types)
+        pulumi.set(__self__, "labels", labels)
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "status", status)
+        if current_size is not None:
+            pulumi.set(__self__, "current_size", current_size)
+        if version is not None:
+            pulumi.set(__self__, "version", version)
+
+    @_builtins.property
+    @pulumi.getter
+    def autoscaling(self) -> _builtins.bool:
+        """
+        Whether an autoscaler owns its size.
+        """
+        return pulumi.get(self, "autoscaling")
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> _builtins.str:
+        """
+        The id to import it by.
+        """
+        return pulumi.get(self, "id")
+
+    @_builtins.property
+    @pulumi.getter(name="instanceTypes")
+    def instance_types(self) -> Sequence[_builtins.str]:
+        """
+        The machine types of its nodes.
+        """
+        return pulumi.get(self, "instance_types")
+
+    @_builtins.property
+    @pulumi.getter
+    def labels(self) -> Mapping[str, _builtins.str]:
+        """
+        The Kubernetes labels of its nodes.
+        """
+        return pulumi.get(self, "labels")
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        Its name.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter
+    def status(self) -> _builtins.str:
+        """
+        Its state.
+        """
+        return pulumi.get(self, "status")
+
+    @_builtins.property
+    @pulumi.getter(name="currentSize")
+    def current_size(self) -> Optional[_builtins.int]:
+        """
+        Its number of nodes. Absent on DuploCloud, which does not tell.
+        """
+        return pulumi.get(self, "current_size")
+
+    @_builtins.property
+    @pulumi.getter
+    def version(self) -> Optional[_builtins.str]:
+        """
+        The Kubernetes version of its nodes.
+        """
+        return pulumi.get(self, "version")
 
 
 @pulumi.output_type

@@ -50,6 +50,7 @@ impl Cloud for Duplo {
     const TITLE: &str = "DuploCloud";
     const SETTINGS_KEY: &str = "duplo";
     const ID_FORMS: &[&str] = &["<workspace id>/<node group id>"];
+    const CLUSTER_FORM: &str = "<workspace id>/<resource group id>";
     const LOCATION: &[&str] = &["duplo.resourceGroupId", "duplo.environmentId", "duplo.workspaceId"];
     const VOLATILE: &[&str] = &["duplo.releaseVersion", "duplo.liveClusterAutoscalerEnabled"];
     /// The server lower-cases a name, and makes it part of a CloudFormation stack's, which takes no `_`.
@@ -85,6 +86,12 @@ impl Cloud for Duplo {
 
     fn recognises(id: &str) -> bool {
         GroupId::parse(id).is_ok()
+    }
+
+    fn in_cluster(id: &str) -> Option<block::Block> {
+        let (workspace, group) = id.split_once('/')?;
+        let [workspace_id, resource_group_id] = [workspace, group].map(|id| Some(Id::parse(id).ok()?.as_str().into()));
+        Some(block::Block { workspace_id: workspace_id?, resource_group_id: resource_group_id?, ..Default::default() })
     }
 
     fn check(spec: &Spec<Self>, faults: &mut Faults) {

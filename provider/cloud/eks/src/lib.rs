@@ -47,6 +47,7 @@ impl Cloud for Eks {
     const TITLE: &str = "EKS";
     const SETTINGS_KEY: &str = "aws";
     const ID_FORMS: &[&str] = &["arn:aws:eks:<region>:<account>:nodegroup/<cluster>/<name>/<uuid>", "<cluster>:<name>"];
+    const CLUSTER_FORM: &str = "arn:aws:eks:<region>:<account>:cluster/<name>";
     const LOCATION: &[&str] = &["eks.cluster", "eks.region"];
     const VOLATILE: &[&str] = &["eks.releaseVersion"];
     const NAMING: Naming = Naming {
@@ -76,6 +77,10 @@ impl Cloud for Eks {
 
     fn recognises(id: &str) -> bool {
         id::GroupRef::parse(id).is_some()
+    }
+
+    fn in_cluster(id: &str) -> Option<block::Block> {
+        id::ClusterRef::parse(id).map(|_| block::Block { cluster: id.into(), ..Default::default() })
     }
 
     fn check(spec: &Spec<Self>, faults: &mut Faults) {

@@ -52,6 +52,7 @@ impl Cloud for Gke {
         "<project>/<location>/<cluster>/<name>",
         "<location>/<cluster>/<name>",
     ];
+    const CLUSTER_FORM: &str = "projects/<project>/locations/<location>/clusters/<name>";
     const LOCATION: &[&str] = &["gke.cluster", "gke.project", "gke.location"];
     const VOLATILE: &[&str] =
         &["gke.instanceGroupUrls", "gke.managedInstanceGroupUrls", "gke.operation", "gke.effectiveTaints"];
@@ -91,6 +92,10 @@ impl Cloud for Gke {
 
     fn recognises(id: &str) -> bool {
         id::ClusterRef::of_pool(id).is_some()
+    }
+
+    fn in_cluster(id: &str) -> Option<block::Block> {
+        id::ClusterRef::parse(id).map(|_| block::Block { cluster: id.into(), ..Default::default() })
     }
 
     fn check(spec: &Spec<Self>, faults: &mut Faults) {

@@ -41,6 +41,7 @@ impl Cloud for Scaleway {
     const TITLE: &str = "Scaleway";
     const SETTINGS_KEY: &str = "scaleway";
     const ID_FORMS: &[&str] = &["<region>/<uuid>"];
+    const CLUSTER_FORM: &str = "<region>/<uuid>";
     const LOCATION: &[&str] = &["scaleway.clusterId", "scaleway.region"];
     const VOLATILE: &[&str] = &["scaleway.nodes"];
     /// Scaleway makes a node's name from its pool's.
@@ -74,6 +75,10 @@ impl Cloud for Scaleway {
 
     fn recognises(id: &str) -> bool {
         Regional::parse(id).is_ok()
+    }
+
+    fn in_cluster(id: &str) -> Option<block::Block> {
+        Regional::parse(id).ok().map(|id| block::Block { cluster_id: id.to_string(), ..Default::default() })
     }
 
     fn check(spec: &Spec<Self>, faults: &mut Faults) {

@@ -6,6 +6,7 @@ mod create;
 mod delete;
 mod diff;
 mod draft;
+mod find;
 mod kin;
 mod kubernetes;
 pub mod memory;
@@ -27,8 +28,8 @@ use nodegroup_plugin::{
     ChangeRequest, CheckRequest, Checked, Context, Diff, Failure, Props, Resource, State, Stored, Value,
 };
 
-pub use self::check::prevented;
 use self::memory::Memory;
+pub use self::{check::prevented, find::Backend};
 use crate::{Cloud, Json, Path, Result, Run, Shared, Spec, catalog::Shapes, model::faults::fail_on};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(60 * 60);

@@ -1,0 +1,58 @@
+//! The file that `pulumi import --file` takes.
+
+use std::{
+    fs::OpenOptions,
+    io::{ErrorKind, Write},
+    path::PathBuf,
+};
+
+use nodegroup_group::Catalog;
+use serde::Serialize;
+
+/// Where an import file goes.
+#[derive(clap::Args)]
+pub struct Destination {
+    /// The import file to write.
+    #[arg(long, short, default_value = "import.json", value_name = "FILE")]
+    pub out: PathBuf,
+    /// Replace that file if it exists.
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl Destination {
+    /// The command that imports the file.
+    pub fn import_command(&self) -> String {
+        shlex::try_join(["pulumi", "import", "--file", &self.out.to_string_lossy()]).unwrap_or_default()
+    }
+}
+
+/// Node groups to import.
+#[derive(Default, Serialize)]
+pub struct ImportFile {
+    resources: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    #[serde(rename = "type")]
+    token: &'static str,
+    name: String,
+    id: String,
+}
+
+impl ImportFile {
+    /// Adds a group under a resource name that no other has.
+    pub fn add(&mut self, name: String, id: String) {
+        self.resources.push(Entry { token: Catalog::RESOURCE, name, id });
+    }
+
+    pub fn write(&self, Destination { out, force }: &Destination) -> Result<(), String> {
+        let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())? + "\n";
+        let file = OpenOptions::new().write(true).create(true).truncate(true).create_new(!force).open(out);
+        file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists => format!("{} exists; choose another --out, or pass --force", out.display()),
+            _ => format!("writing {}: {error}", out.display()),
+        })
+    }
+}
