@@ -143,3 +143,15 @@ def test_a_refresh_drops_the_pool_of_a_cluster_that_is_being_deleted(resource, s
     sandbox.scaleway.put_cluster(status="deleting")
 
     assert resource.refresh().operation == "delete"
+
+
+def test_a_pool_that_cannot_get_its_machines_can_be_shrunk(resource, engine, sandbox, cloud):
+    resource.up(cloud.inputs(desiredSize=2))
+    sandbox.hold_next("update")
+    resource.up(cloud.inputs(desiredSize=9), timeouts={"update": 1}, fails=True)
+    sandbox.clear_log()
+
+    with engine.when(sandbox.writes, sandbox.release):
+        resource.up(cloud.inputs(desiredSize=3), timeouts={"update": 20})
+
+    assert sandbox.group().size == 3

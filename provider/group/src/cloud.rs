@@ -40,6 +40,8 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     const SHOWS_FAILED_ROLLS: bool = false;
     /// Outputs that repeat an input, each with that input. They are secret if any of it is.
     const REPEATS: &'static [(&'static str, &'static str)] = &[];
+    /// Whether it takes a new size while it is still at work on the last, which may never end for want of machines.
+    const RESIZES_WHILE_BUSY: bool = false;
     /// The inputs that [`Cloud::spread`] reads.
     const SPREAD_BY: &'static [&'static str] = &[];
     /// The input that makes its own delete wait for disruption budgets, if it has one.

@@ -46,6 +46,7 @@ impl Cloud for Scaleway {
     const VOLATILE: &[&str] = &["scaleway.nodes"];
     /// Scaleway makes a node's name from its pool's.
     const REPEATS: &[(&str, &str)] = &[("scaleway.nodes", "name")];
+    const RESIZES_WHILE_BUSY: bool = true;
     const NAMING: Naming = Naming {
         longest: 63,
         allows: |c| c.is_ascii_alphanumeric() || c == '-' || c == '_',

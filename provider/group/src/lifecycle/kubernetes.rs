@@ -140,6 +140,16 @@ impl<C: Cloud> Lifecycle<C> {
         Ok(())
     }
 
+    /// The number of nodes of an autoscaled group whose cloud does not tell it, if Kubernetes is in reach.
+    pub(super) async fn count_untold(&self, run: &Run<'_>, live: &Group<C>, wanted: &Spec<C>) -> Result<Option<u32>> {
+        if C::TELLS_LIVE_SIZE || !wanted.sizes().autoscaling {
+            return Ok(None);
+        }
+        let rules = DrainRules::new(wanted.drain.as_ref())?;
+        let session = if rules.evicts { self.connect(run, &live.spec, &rules).await.ok() } else { None };
+        Ok(session.map(|session| session.count(&C::nodes(live))))
+    }
+
     /// Refuses a roll against a budget that can never be met: the cloud would break it at its own time limit, or fail.
     pub(super) async fn check_roll(&self, run: &Run<'_>, update: &Step<'_, C>, faults: &mut Faults) -> Result<()> {
         let Step { live, wanted, changes, .. } = update;

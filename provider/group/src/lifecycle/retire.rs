@@ -114,7 +114,9 @@ impl<C: Cloud> Lifecycle<C> {
         let limit = rules.timeout(nodes);
         let run = &run.extended(limit);
         if let Some(successor) = &mut successor {
-            let ready = self.ready_successor(run, successor, nodes);
+            // A cloud that tells no live size may have more nodes than its record says, and a resize would take them away.
+            let lacking = if count(successor) < nodes { nodes } else { 0 };
+            let ready = self.ready_successor(run, successor, lacking);
             match rules.force {
                 false => ready.await?,
                 true => {

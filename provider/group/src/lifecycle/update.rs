@@ -51,6 +51,7 @@ impl<C: Cloud> Lifecycle<C> {
         if resumed.is_some() {
             let unrolled = Unrolled::of(&compared.outputs.json);
             if !context.preview
+                && !Plan::new(&compared.news.spec, &compared.changes).overtakes(&live)?
                 && let Err(error) = self.join(&run, &mut live, &compared.news.spec).await
             {
                 return Err(stop(error, &live, &compared.held, unrolled, &compared));
@@ -63,6 +64,11 @@ impl<C: Cloud> Lifecycle<C> {
 
         let Compared { news, changes, .. } = &compared;
         let mut plan = Plan::new(&news.spec, changes);
+        if plan.moves_bounds()
+            && let Some(nodes) = self.count_untold(&run, &live, &news.spec).await?
+        {
+            plan.keep_nodes(&live, nodes);
+        }
         self.vet(&run, &compared, &plan, &live).await?;
         if context.preview {
             return Ok(self.preview_update(&compared, &live));
@@ -125,7 +131,9 @@ impl<C: Cloud> Lifecycle<C> {
         plan: &mut Plan<'_, C>,
         wanted: &Spec<C>,
     ) -> Result<()> {
-        self.join(run, live, wanted).await?;
+        if !plan.overtakes(live)? {
+            self.join(run, live, wanted).await?;
+        }
         let mut backoff = run.backoff();
         while let Some((call, step)) = plan.next(live)? {
             run.pause(Duration::ZERO).await?;

@@ -30,6 +30,26 @@ impl<'a, C: Cloud> Plan<'a, C> {
         self.pending.is_empty() && !self.must_fit
     }
 
+    /// Whether it changes a bound, and sends no size of the user's.
+    pub fn moves_bounds(&self) -> bool {
+        self.must_fit && !self.pending.has(sizes::DESIRED)
+    }
+
+    /// Sends the real number of `nodes` along, where the size last written would go with the bounds and take some away.
+    pub fn keep_nodes(&mut self, live: &Group<C>, nodes: u32) {
+        let size = self.wanted.sizes().fit(nodes, C::spread(&live.spec));
+        let change = resize::<C>(live.size, size).filter(|_| size > live.size);
+        self.pending.0.extend(change.map(|change| Change { from: self.wanted.desired_size.map(Json::from), ..change }));
+    }
+
+    /// Whether its next call shrinks the group, and need not wait for what the cloud is doing to that.
+    pub fn overtakes(&self, live: &Group<C>) -> Result<bool> {
+        let shrinks = |(_, step): (C::Call, Step<'_, C>)| {
+            step.changes.has(sizes::DESIRED) && step.target.sizes().size < live.size
+        };
+        Ok(C::RESIZES_WHILE_BUSY && self.next(live)?.is_some_and(shrinks))
+    }
+
     /// All that is left to do to `live`.
     pub fn remaining<'s>(&'s self, live: &'s Group<C>) -> Result<Step<'s, C>> {
         let now = self.observe(live);
