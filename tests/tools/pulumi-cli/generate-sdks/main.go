@@ -1,4 +1,5 @@
-// Command generate-sdks writes the TypeScript and Python SDKs with Pulumi's own generator.
+// Command generate-sdks writes the TypeScript and Python SDKs with Pulumi's own generator, and beside their folder
+// the package.json that lets npm install from the repository's URL.
 //
 // It stands in for `pulumi package gen-sdk`, which the pinned language hosts are too old to serve.
 package main
@@ -25,9 +26,12 @@ func main() {
 
 	// A local SDK compiles itself when npm installs it, so a project can depend on it by path.
 	const localSDK = true
-	files, err := nodejs.GeneratePackage(tool, bind(schemaPath), nil, nil, localSDK, nil)
+	pkg := bind(schemaPath)
+	files, err := nodejs.GeneratePackage(tool, pkg, nil, nil, localSDK, nil)
 	check(err)
 	replaceFolder(filepath.Join(folder, "nodejs"), files)
+	root := rootManifest(files["package.json"], pkg.Description)
+	check(os.WriteFile(filepath.Join(folder, "..", "package.json"), root, 0o644))
 
 	files, err = python.GeneratePackage(tool, bind(schemaPath), nil, nil)
 	check(err)
