@@ -1,14 +1,16 @@
-"""`make demo`: the real Pulumi CLI creates, changes, imports and destroys node groups in the sandbox."""
+"""`make demo`: the real Pulumi CLI creates, changes, replaces, imports and destroys node groups in the sandbox."""
 
 import signal
 import sys
 import tempfile
 import textwrap
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
-from support import paths
+from support import control_plane, paths
 from support.clouds.eks import Eks
+from support.cluster import Cluster, attached_cluster
 from support.environment import clear_own_environment, cleared_environment
 from support.plugin import TYPE
 from support.sandbox import Sandbox
@@ -37,12 +39,19 @@ LEGACY = """
 nodegroup.NodeGroup("legacy", eks={"cluster": cluster}, instance_types=["m5.large"])
 """
 
+REPLICAS = 10
+MIN_AVAILABLE = 8
+
 
 class Demo:
-    def __init__(self, sandbox: Sandbox, home: Path) -> None:
+    def __init__(self, sandbox: Sandbox, cluster: Cluster | None, home: Path) -> None:
         self.sandbox = sandbox
+        self.cluster = cluster
         self.cloud = Eks()
-        self.stack = Stack(paths.EXAMPLES / "eks-python", "python", cleared_environment(home, sandbox.url))
+        environment = cleared_environment(home, sandbox.url)
+        if cluster:
+            environment.pop("NODEGROUP_DRAIN_MODE")
+        self.stack = Stack(paths.EXAMPLES / "eks-python", "python", environment)
         self.stack.run("config", "set", "cluster", self.cloud.example_config["cluster"])
 
     def play(self) -> None:
@@ -57,7 +66,11 @@ class Demo:
 
         announce("Move to m7g.xlarge. That replaces the group, and the old one goes last")
         workers = WORKERS.format(instance_type="m7g.xlarge", tier="shop")
-        self.pulumi(workers, "up", "--yes")
+        if self.cluster:
+            self.replace_under_load(self.cluster, workers)
+        else:
+            print("There is no Kubernetes control plane, so this runs without pods to move.\n")
+            self.pulumi(workers, "up", "--yes")
 
         announce("Import a group that was made outside Pulumi")
         legacy = self.cloud.create_outside(self.sandbox, "legacy")
@@ -70,6 +83,20 @@ class Demo:
 
         announce("Destroy both")
         self.pulumi(workers + LEGACY, "destroy", "--yes", "--skip-preview")
+
+    def replace_under_load(self, cluster: Cluster, workers: str) -> None:
+        print(f"The group runs {REPLICAS} replicas of a Deployment, and their budget wants {MIN_AVAILABLE} Ready.\n")
+        cluster.wait_for_nodes()
+        cluster.workloads.deployment("web", REPLICAS, min_available=MIN_AVAILABLE)
+        cluster.settle()
+        cluster.kubelets.set_durations(pod_start=1, pod_stop=0.5)
+
+        self.pulumi(workers, "up", "--yes")
+
+        lowest = cluster.lowest_ready()["web"]
+        print(f"\nLowest number of Ready replicas during the replacement: {lowest} of {REPLICAS}.")
+        if lowest < MIN_AVAILABLE:
+            sys.exit("The demo stopped: the budget was broken.")
 
     def pulumi(self, resources: str, *arguments: str) -> None:
         """Run a command on a program with these resources, and show its output as it comes."""
@@ -99,6 +126,15 @@ def announce(step: str) -> None:
     print(f"\n=== {step}\n")
 
 
+def start_kubernetes(running: ExitStack, sandbox: Sandbox, home: Path) -> Cluster | None:
+    if not control_plane.is_installed():
+        print("No Kubernetes control plane is installed, so the demo leaves out the draining.")
+        return None
+    print("Starting a real Kubernetes control plane on loopback. The sandbox plays its kubelets.", flush=True)
+    started = running.enter_context(control_plane.running_control_plane(home))
+    return running.enter_context(attached_cluster(sandbox, started))
+
+
 def main() -> None:
     # Leave through the `with` blocks, which end the processes and remove the folder.
     for interruption in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -106,10 +142,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="nodegroup-demo-") as folder:
         home = Path(folder)
         clear_own_environment(home)
-        with running_sandbox(home) as sandbox:
+        with ExitStack() as running:
+            sandbox = running.enter_context(running_sandbox(home))
             print(f"A sandbox on {sandbox.url} plays AWS. No account is used, and your ~/.pulumi is not touched.")
             sandbox.set_durations(create=1.5, update=0.5, delete=1)
-            Demo(sandbox, home).play()
+            Demo(sandbox, start_kubernetes(running, sandbox, home), home).play()
 
 
 if __name__ == "__main__":

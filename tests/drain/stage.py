@@ -27,6 +27,15 @@ def load(cluster: Cluster, sandbox: Sandbox) -> Group:
     return sandbox.group()
 
 
+def is_open_to_the_autoscaler(group: Group) -> bool:
+    """Scaleway and DuploCloud have a switch besides the bounds."""
+    switches = {
+        "scaleway": lambda record: record["autoscaling"],
+        "duplo": lambda record: record["spec"].get("enableClusterAutoscaler", False),
+    }
+    return group.min < group.max and switches.get(group.cloud, bool)(group.raw)
+
+
 def said(outcome: Outcome, severity: str) -> str:
     """The CLI's diagnostics of one severity, such as "warning" or "error"."""
     messages = [event["diagnosticEvent"] for event in outcome.events if "diagnosticEvent" in event]
@@ -50,6 +59,7 @@ def assert_both_stay(cluster: Cluster, sandbox: Sandbox, old: Group) -> None:
     """The old group is as it was, its successor exists, and no mark of the drain is left."""
     kept, _successor = sandbox.groups()
     assert (kept.id, kept.nodes, kept.min, kept.max) == (old.id, old.nodes, old.min, old.max)
+    assert is_open_to_the_autoscaler(kept) == is_open_to_the_autoscaler(old)
     assert not [event for event in sandbox.events("operation_started") if event.subject == "delete"]
     assert cluster.marks() == {}
 

@@ -1,0 +1,164 @@
+"""Which pods a drain moves, in what order, and which it leaves alone."""
+
+import pytest
+
+from drain.stage import SOON, THREE_NODES, assert_both_stay, assert_moved, load, on_eks
+from support.checks import assert_mentions
+
+pytestmark = on_eks
+
+
+@pytest.fixture
+def old(resource, cluster, sandbox, cloud):
+    resource.up(cloud.inputs(**THREE_NODES))
+    cluster.wait_for_nodes()
+    return sandbox.group()
+
+
+@pytest.fixture
+def successor(cloud):
+    return cloud.inputs(**THREE_NODES, **cloud.replacement)
+
+
+def evicted_apps(cluster):
+    return sorted(call.name.split("-")[0] for call in cluster.evictions())
+
+
+def test_daemon_set_mirror_and_finished_pods_are_left_alone(resource, cluster, sandbox, old, successor):
+    workloads, node = cluster.workloads, old.nodes[0]
+    owner = {"apiVersion": "v1", "kind": "Node", "name": node, "uid": cluster.nodes()[node]["metadata"]["uid"]}
+    mirror = {"annotations": {"kubernetes.io/config.mirror": "1"}, "ownerReferences": [owner | {"controller": True}]}
+    workloads.daemon_set("agent")
+    workloads.pod("static", metadata=mirror, nodeName=node)
+    for phase in ("Succeeded", "Failed"):
+        workloads.pod(phase.lower())
+        cluster.settle()
+        workloads.finish(phase.lower(), phase)
+    cluster.wait_until(lambda: len(workloads.placement("agent")) == 3)
+    load(cluster, sandbox)
+
+    run = resource.up(successor)
+
+    assert evicted_apps(cluster) == ["web"] * 4
+    assert run.warnings == ""
+    assert sandbox.group().id != old.id
+
+
+def test_every_node_is_cordoned_before_the_first_eviction(resource, cluster, sandbox, old, successor):
+    load(cluster, sandbox)
+
+    resource.up(successor)
+
+    first_eviction = cluster.evictions(status=None)[0].time
+    patches = [call for call in cluster.calls() if call.verb == "patch" and call.time < first_eviction]
+    assert {call.name for call in patches if "unschedulable" in str(call.body)} == set(old.nodes)
+
+
+def test_owners_move_in_parallel_and_each_as_fast_as_its_budget_allows(resource, engine, cluster, old, successor):
+    cluster.workloads.deployment("api", 3)
+    cluster.workloads.deployment("cache", 3)
+    cluster.workloads.deployment("web", 6, min_available=3)
+    cluster.settle()
+    cluster.kubelets.hold_pods()
+    first_wave = ["api", "cache", "web", "web", "web"]
+
+    with engine.when(lambda: evicted_apps(cluster) == first_wave, cluster.kubelets.release):
+        resource.up(successor | {"drain": {"timeout": "30s"}})
+
+    assert cluster.lowest_ready() == {"api": 2, "cache": 2, "web": 3}
+
+
+def test_a_drain_that_waits_does_not_poll(resource, cluster, sandbox, old, successor):
+    load(cluster, sandbox)
+    cluster.kubelets.hold_pods()
+
+    resource.up(successor | {"drain": SOON}, fails=True)
+
+    started = cluster.evictions()[0].time
+    assert [call for call in cluster.calls() if call.verb == "list" and started + 1 < call.time < started + 2] == []
+    assert len(cluster.evictions(status=429)) <= 3, "at most one try for each pod that the budget holds"
+
+
+def test_the_delete_waits_for_the_last_pod_to_end_and_to_be_replaced(resource, cluster, sandbox, cloud, old, successor):
+    cluster.workloads.deployment("web", 2)
+    cluster.settle()
+
+    for slow in ("pod_stop", "pod_start"):
+        cluster.kubelets.set_durations(**{"pod_stop": 0, "pod_start": 0, slow: 1})
+        resource.up(successor, replace=True)
+
+        assert sandbox.requests(cloud.calls.delete)[-1].time >= cluster.evictions()[-1].time + 1, slow
+
+
+def test_data_in_an_empty_dir_is_warned_of(resource, cluster, sandbox, old, successor):
+    cluster.workloads.deployment("cache", 2, volumes=[{"name": "scratch", "emptyDir": {}}])
+    cluster.settle()
+
+    assert_mentions(resource.up(successor).warnings, "cache", "emptyDir")
+
+    assert_moved(cluster, sandbox, old)
+
+
+def test_a_pod_that_returns_to_a_cordoned_node_is_not_chased(resource, cluster, sandbox, old, successor):
+    on_old = {"matchExpressions": [{"key": "eks.amazonaws.com/nodegroup", "operator": "In", "values": [old.name]}]}
+    prefers_old = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": on_old}]}
+    cluster.workloads.deployment(
+        "limpet", 1, tolerations=[{"operator": "Exists"}], affinity={"nodeAffinity": prefers_old}
+    )
+    cluster.settle()
+
+    run = resource.up(successor | {"drain": {"timeout": "20s"}})
+
+    assert len(cluster.evictions()) <= 1
+    assert_mentions(run.warnings, "limpet")
+    assert_moved(cluster, sandbox, old)
+
+
+def test_a_pod_on_an_unreachable_node_is_not_waited_for(resource, cluster, sandbox, old, successor):
+    cluster.workloads.deployment("web", 3)
+    cluster.settle()
+    cluster.kubelets.disconnect(next(iter(cluster.workloads.placement().values())))
+    cluster.wait_until(lambda: len(cluster.workloads.placement()) < 3)
+
+    resource.up(successor | {"drain": {"timeout": "20s"}})
+
+    assert cluster.lowest_ready()["web"] >= 1
+    assert_moved(cluster, sandbox, old)
+
+
+def test_two_budgets_over_one_pod_are_both_named(resource, cluster, sandbox, old, successor):
+    cluster.workloads.budget("second-opinion", "web", maxUnavailable=2)
+    load(cluster, sandbox)
+
+    assert_mentions(resource.up(successor | {"drain": SOON}, fails=True).problems, "web-budget", "second-opinion")
+
+    assert sandbox.group(old.id).nodes == old.nodes
+    assert cluster.lowest_ready() == {"web": 4}
+
+
+def test_a_budget_that_tightens_after_the_check_still_holds(resource, engine, cluster, sandbox, old, successor):
+    load(cluster, sandbox)
+    sandbox.hold_next("create")
+
+    def tighten():
+        cluster.api.patch("poddisruptionbudgets", cluster.workloads.namespace, "web-budget", spec={"minAvailable": 4})
+        sandbox.release()
+
+    with engine.when(lambda: len(sandbox.groups()) == 2, tighten):
+        run = resource.up(successor | {"drain": SOON}, fails=True)
+
+    assert_mentions(run.problems, "web-budget")
+    assert cluster.lowest_ready() == {"web": 4}
+    assert_both_stay(cluster, sandbox, old)
+
+
+def test_a_strict_budget_on_another_group_is_no_obstacle(resource, cluster, sandbox, cloud, old, successor):
+    cloud.create_outside(sandbox, "other")
+    elsewhere = {"nodeSelector": {"eks.amazonaws.com/nodegroup": "other"}}
+    cluster.workloads.deployment("ledger", 1, min_available=1, **elsewhere)
+    cluster.workloads.pod("handmade", **elsewhere)
+    cluster.settle()
+
+    assert resource.up(successor).warnings == ""
+
+    assert cluster.lowest_ready() == {"ledger": 1, "handmade": 1}

@@ -1,0 +1,130 @@
+"""A removal drains while the pods have somewhere to go, and a destroy does not wait for what cannot happen."""
+
+import pytest
+
+from drain.stage import RESPECT_BUDGETS, SOON, assert_moved, assert_names_a_way_out, load, on_eks, said
+from support.checks import assert_mentions
+from support.program import Declared, Program
+from support.resource import Resource
+from support.workloads import needing
+
+
+@pytest.fixture
+def block(cloud):
+    """With this, GKE's own delete would wait for CoreDNS's budget."""
+    return RESPECT_BUDGETS if cloud.name == "gke" else None
+
+
+def run_core_dns(cluster):
+    cluster.wait_for_nodes()
+    cluster.workloads.deployment("coredns", 2)
+    cluster.workloads.budget("coredns", "coredns", maxUnavailable=1)
+    cluster.settle()
+
+
+def assert_destroyed_with_a_warning(stack, sandbox):
+    assert_mentions(said(stack.destroy(), "warning"), "pod")
+    assert sandbox.groups() == []
+    assert stack.resources() == []
+
+
+def test_destroy_of_the_only_group(stack, cluster, sandbox, cloud, block):
+    stack.declare(cloud.inputs(block))
+    stack.up()
+    run_core_dns(cluster)
+
+    assert_destroyed_with_a_warning(stack, sandbox)
+
+
+@pytest.mark.clouds("eks", "gke")
+def test_destroy_of_all_groups_in_parallel(stack, cluster, sandbox, cloud, block):
+    stack.write(Program({name: Declared(cloud.inputs(block)) for name in ("first", "second", "third")}))
+    stack.up()
+    run_core_dns(cluster)
+
+    assert_destroyed_with_a_warning(stack, sandbox)
+
+
+@pytest.mark.clouds("eks", "gke")
+@pytest.mark.parametrize("failed", ["create", "drain"])
+def test_destroy_after_a_failed_replacement(stack, cluster, sandbox, cloud, block, failed):
+    stack.declare(cloud.inputs(block))
+    stack.up()
+    run_core_dns(cluster)
+    if failed == "create":
+        sandbox.fail_next("create", cloud.create_failure)
+    else:
+        cluster.kubelets.hold_pods()
+    stack.declare(cloud.inputs(block, drain={"timeout": "2s"}, **cloud.replacement))
+    stack.up(fails=True)
+    assert len(sandbox.groups()) == 2
+
+    assert_destroyed_with_a_warning(stack, sandbox)
+
+
+@on_eks
+def test_the_only_gpu_group_is_not_removed_under_gpu_pods(stack, cluster, sandbox, cloud, environment):
+    general = {"general": Declared(cloud.inputs(minSize=1, maxSize=10))}
+    stack.write(Program(general | {"gpu": Declared(cloud.inputs(instanceTypes=["g4dn.xlarge"], drain=SOON))}))
+    stack.up()
+    cluster.workloads.deployment("training", 2, **needing(gpu="1"))
+    cluster.settle()
+    stack.write(Program(general))
+
+    error = said(stack.up(fails=True), "error")
+
+    assert_mentions(error, *cluster.workloads.placement())
+    assert_names_a_way_out(error)
+    assert len(sandbox.groups()) == 2
+    assert cluster.lowest_ready() == {"training": 2}
+    assert cluster.marks() == {}
+
+    environment["NODEGROUP_DRAIN_FORCE"] = "true"
+    stack.up()
+    assert sandbox.group().name.startswith("general")
+
+
+def test_a_plain_removal_drains(resource, cluster, sandbox, cloud):
+    resource.up(cloud.inputs())
+    old = load(cluster, sandbox)
+    cloud.create_outside(sandbox, "other")
+    cluster.settle()
+
+    resource.destroy()
+
+    assert cluster.lowest_ready() == {"web": 3}
+    assert_moved(cluster, sandbox, old)
+
+
+@on_eks
+def test_two_groups_that_drain_at_once_never_take_two_pods_of_one_owner(engine, cluster, sandbox, cloud):
+    groups = [Resource(engine, name) for name in ("first", "second")]
+    for group in groups:
+        group.up(cloud.inputs(desiredSize=1))
+    cluster.wait_for_nodes()
+    cluster.workloads.deployment("web", 4)
+    cluster.settle()
+    assert len(set(cluster.workloads.placement().values())) == 2
+    cloud.create_outside(sandbox, "other")
+    cluster.settle()
+    cluster.kubelets.set_durations(pod_start=0.4, pod_stop=0.1)
+
+    engine.together(*(group.destroy for group in groups))
+
+    assert cluster.lowest_ready() == {"web": 3}
+    assert sandbox.group().name == "other"
+
+
+@on_eks
+def test_a_drain_ends_when_the_last_other_group_goes(resource, engine, cluster, sandbox, cloud):
+    resource.up(cloud.inputs())
+    load(cluster, sandbox)
+    other = cloud.create_outside(sandbox, "other")
+    cluster.settle()
+    cluster.kubelets.hold_pods()
+
+    with engine.when(cluster.evictions, lambda: sandbox.delete_group(other.id)):
+        run = resource.destroy()
+
+    assert_mentions(run.warnings, "pod")
+    assert sandbox.groups() == []
