@@ -157,6 +157,10 @@ class Sandbox:
         """Set how long later operations take (0.2 s at first), and the delay of each API call (0 at first)."""
         self.call("set_durations", create=create, update=update, roll=roll, delete=delete, latency=latency)
 
+    def draw_durations(self, shortest: float, longest: float, *, seed: int) -> None:
+        """Give each later operation a duration between these. The same seed gives each kind the same series."""
+        self.call("draw_durations", shortest=shortest, longest=longest, seed=seed)
+
     def fault(
         self,
         kind: FaultKind,

@@ -41,6 +41,11 @@ enum Action {
         delete: Option<Seconds>,
         latency: Option<Seconds>,
     },
+    DrawDurations {
+        shortest: Seconds,
+        longest: Seconds,
+        seed: u64,
+    },
     AddFault(Fault),
     ClearFaults {},
     FailNext {
@@ -117,6 +122,12 @@ fn run_neutral(world: &mut World, action: Action) -> ControlResult {
                 }
             }
             world.latency = latency.map_or(world.latency, |seconds| seconds.0);
+        }
+        Action::DrawDurations { shortest, longest, seed } => {
+            use OperationKind::{Create, Delete, Roll, Update};
+            for kind in [Create, Update, Roll, Delete] {
+                world.engine.draw_durations(kind, shortest.0.as_secs_f64(), longest.0.as_secs_f64(), seed);
+            }
         }
         Action::AddFault(fault) => world.faults.add(fault),
         Action::ClearFaults {} => {

@@ -69,9 +69,27 @@ pub struct Event {
     subject: String,
 }
 
+/// How long the operations of one kind take: each draws its seconds evenly between the bounds.
+#[derive(Clone)]
+struct Durations {
+    shortest: f64,
+    longest: f64,
+    random: fastrand::Rng,
+}
+
+impl Durations {
+    fn fixed(seconds: f64) -> Self {
+        Self { shortest: seconds, longest: seconds, random: fastrand::Rng::with_seed(0) }
+    }
+
+    fn draw(&mut self) -> f64 {
+        self.shortest + (self.longest - self.shortest) * self.random.f64()
+    }
+}
+
 /// What a test has planned for the next operations of one kind.
 struct Plan {
-    seconds: f64,
+    durations: Durations,
     /// Each failure, with how many operations it is still to hit.
     failures: Vec<(Failure, u32)>,
     holds: u32,
@@ -79,7 +97,7 @@ struct Plan {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { seconds: 0.2, failures: Vec::new(), holds: 0 }
+        Self { durations: Durations::fixed(0.2), failures: Vec::new(), holds: 0 }
     }
 }
 
@@ -96,7 +114,12 @@ pub struct Engine {
 
 impl Engine {
     pub fn set_duration(&mut self, kind: OperationKind, seconds: f64) {
-        self.plans.entry(kind).or_default().seconds = seconds;
+        self.plans.entry(kind).or_default().durations = Durations::fixed(seconds);
+    }
+
+    pub fn draw_durations(&mut self, kind: OperationKind, shortest: f64, longest: f64, seed: u64) {
+        let random = fastrand::Rng::with_seed(seed.wrapping_add(kind as u64));
+        self.plans.entry(kind).or_default().durations = Durations { shortest, longest, random };
     }
 
     pub fn fail_next(&mut self, kind: OperationKind, failure: Failure, times: u32) {
@@ -114,7 +137,7 @@ impl Engine {
     }
 
     pub fn clear_planned_outcomes(&mut self) {
-        self.plans.values_mut().for_each(|plan| *plan = Plan { seconds: plan.seconds, ..Plan::default() });
+        self.plans.values_mut().for_each(|plan| *plan = Plan { durations: plan.durations.clone(), ..Plan::default() });
     }
 
     /// Begins an operation, which `Cloud::finish` will end. `doom` is a failure that the request itself has earned.
@@ -134,7 +157,7 @@ impl Engine {
             group: group.to_owned(),
             kind,
             started_at,
-            due_at: started_at + plan.seconds,
+            due_at: started_at + plan.durations.draw(),
             failure: planned_failure.or(doom),
             held,
         };
