@@ -1,0 +1,18 @@
+# The benchmark of the provider, in tests/bench/provider.
+
+# BENCH_PLUGIN=<path> measures that binary instead of building one. PROFILE=debug tries it all without a release build.
+BENCH_PLUGIN ?=
+BENCH_BUILT = $(TARGET)/$(PROFILE)
+BENCH_IS_DEBUG := $(filter debug,$(PROFILE))
+
+.PHONY: bench bench-programs
+
+bench: $(if $(BENCH_PLUGIN)$(BENCH_IS_DEBUG),,build) bench-programs $(PEER) $(PULUMI_TOOLS) $(PYTHON_SDK) $(NODE_SDK) ## Measure the provider beside its peers. PARTS="start waits memory scale cli" chooses; BENCH_FLAGS=--help lists the options
+	@PYTHONPATH=tests $(VENV)/bin/python -m bench.provider --plugin "$(or $(BENCH_PLUGIN),$(BENCH_BUILT)/$(PLUGIN))" \
+		--floor $(BENCH_BUILT)/examples/floor --sandbox $(BENCH_BUILT)/nodegroup-sandbox \
+		$(if $(PARTS),--parts $(PARTS)) $(BENCH_FLAGS)
+
+# Optimised like the plugin: a slow floor would flatter it, and a slow sandbox would count against it.
+bench-programs: | need-cargo
+	cargo build --locked --example floor \
+		$(if $(BENCH_IS_DEBUG),--workspace --bins,--release --package nodegroup-plugin --package nodegroup-sandbox --bins)
