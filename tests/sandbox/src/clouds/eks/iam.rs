@@ -64,6 +64,12 @@ impl Role {
         })
     }
 
+    fn inline_record(&self, name: &str) -> Result<Value> {
+        let document = self.inline.get(name).ok_or_else(|| no_such_inline_policy(name))?.to_string();
+        let document = utf8_percent_encode(&document, RESERVED).to_string();
+        Ok(json!({"RoleName": self.name, "PolicyName": name, "PolicyDocument": document}))
+    }
+
     fn record(&self) -> Value {
         let tags: Vec<_> = self.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect();
         json!({
@@ -128,6 +134,7 @@ impl Iam {
             "ListRolePolicies" => {
                 return page("PolicyNames", self.role(parameters)?.inline.keys().map(|name| json!(name)).collect());
             }
+            "GetRolePolicy" => return self.role(parameters)?.inline_record(parameters.required("PolicyName")?),
             "ListAttachedRolePolicies" => {
                 let entry = |arn: &String| json!({"PolicyArn": arn, "PolicyName": arn.rsplit('/').next()});
                 return page("AttachedPolicies", self.role(parameters)?.attached.iter().map(entry).collect());
@@ -155,8 +162,7 @@ impl Iam {
             }
             "DeleteRolePolicy" => {
                 let name = parameters.required("PolicyName")?;
-                let missing = no_such_entity(format!("The role policy with name {name} cannot be found."));
-                self.role(parameters)?.inline.remove(name).ok_or(missing)?;
+                self.role(parameters)?.inline.remove(name).ok_or_else(|| no_such_inline_policy(name))?;
             }
             _ => return Err(Error::invalid_action(action)),
         }
@@ -219,6 +225,10 @@ impl Iam {
 
 fn no_such_entity(message: String) -> Error {
     Error::new(404, "NoSuchEntity", message)
+}
+
+fn no_such_inline_policy(name: &str) -> Error {
+    no_such_entity(format!("The role policy with name {name} cannot be found."))
 }
 
 fn role_name(parameters: &Parameters) -> Result<&str> {

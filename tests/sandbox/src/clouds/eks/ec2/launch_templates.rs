@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Listing;
+use super::{Field, Listing};
 use crate::{
     clouds::eks::{
         error::{Error, Result},
@@ -71,6 +71,16 @@ impl LaunchTemplate {
         self.versions.len()
     }
 
+    fn record(&self) -> Value {
+        json!({
+            "launchTemplateId": self.id,
+            "launchTemplateName": self.name,
+            "createTime": iso_time(self.created_at),
+            "defaultVersionNumber": self.default_version,
+            "latestVersionNumber": self.versions.len(),
+        })
+    }
+
     fn version_record(&self, version: &str) -> Result<Value> {
         let (number, data) = self.resolve(version)?;
         Ok(json!({
@@ -128,13 +138,19 @@ impl LaunchTemplates {
     pub(super) fn handle_create(&mut self, parameters: &Parameters) -> Result<Value> {
         let data = TemplateData::default().overlaid_with(parameters);
         let template = self.create(parameters.required("LaunchTemplateName")?, data)?;
-        Ok(json!({"launchTemplate": {
-            "launchTemplateId": template.id,
-            "launchTemplateName": template.name,
-            "createTime": iso_time(template.created_at),
-            "defaultVersionNumber": 1,
-            "latestVersionNumber": 1,
-        }}))
+        Ok(json!({"launchTemplate": template.record()}))
+    }
+
+    pub(super) fn describe(&self, listing: &Listing) -> Result<Value> {
+        let by_id = listing.parameters.list("LaunchTemplateId").into_iter().map(|id| self.find(Some(id), None));
+        let by_name = listing.parameters.list("LaunchTemplateName").into_iter().map(|name| self.find(None, Some(name)));
+        let mut templates = by_id.chain(by_name).collect::<Result<Vec<_>>>()?;
+        if templates.is_empty() {
+            templates.extend(&self.0);
+        }
+        let fields: [(&str, Field<LaunchTemplate>); 1] = [("launch-template-name", |each| vec![each.name.clone()])];
+        let records = listing.filtered(templates, &fields)?.into_iter().map(LaunchTemplate::record);
+        listing.page("launchTemplates", records, 1..=200)
     }
 
     pub(super) fn handle_create_version(&mut self, parameters: &Parameters) -> Result<Value> {

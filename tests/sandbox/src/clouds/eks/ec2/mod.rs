@@ -28,6 +28,7 @@ impl Ec2 {
             "DescribeSubnets" => self.network.describe_subnets(&listing),
             "DescribeRouteTables" => self.network.describe_route_tables(&listing),
             "DescribeInstanceTypes" => instance_types::describe(&listing),
+            "DescribeLaunchTemplates" => self.launch_templates.describe(&listing),
             "DescribeLaunchTemplateVersions" => self.launch_templates.describe_versions(&listing),
             "CreateLaunchTemplate" => self.launch_templates.handle_create(parameters),
             "CreateLaunchTemplateVersion" => self.launch_templates.handle_create_version(parameters),
