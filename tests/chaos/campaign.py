@@ -29,7 +29,7 @@ class Verdict:
     seconds: float
 
     def __str__(self) -> str:
-        steps = "".join(f"\n  {line}" for line in self.diary.lines)
+        steps = "".join(f"\n  {line}" for line in self.diary.lines())
         return f"{self.script}, {self.seconds:.0f} s: {self.violation or 'no violation'}{steps}"
 
 
@@ -54,6 +54,7 @@ def _play(script: Script, folder: Path, control_plane: ControlPlane | None) -> V
         with ExitStack() as running:
             home = Path(running.enter_context(tempfile.TemporaryDirectory(dir=folder)))
             sandbox = running.enter_context(running_sandbox(home))
+            running.callback(diary.add_calls, sandbox)
             # Parsing the system's authorities would be most of a plugin's work.
             environment = cleared_environment(home, sandbox.url) | {"SSL_CERT_FILE": str(folder / "trusted.pem")}
             cluster = None

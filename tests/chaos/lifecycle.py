@@ -24,8 +24,9 @@ class Lifecycle:
         self.program: Program = {}
         self.sizes = SizeLedger()
         self.needs_refresh = False
-        self.killed: tuple[Verb, Program] | None = None
-        """The command that was killed, until another has run."""
+        self.unfinished: tuple[Verb, Program] | None = None
+        """A command that was killed, or said that only the same one may follow without a refresh."""
+        self.has_killed_destroy = False
         self.reports: list[str] = []
         """Warnings and errors."""
         self.last_words: list[str] = []
@@ -39,7 +40,7 @@ class Lifecycle:
             for step in self.script.steps:
                 self._take(step)
             self.world.note("the faults stop")
-            if self.cluster and self.killed and self.killed[0] == "destroy":
+            if self.cluster and self.has_killed_destroy:
                 self._insist("destroy")
             self._insist("up")
             self._judge(bystander)
@@ -60,8 +61,8 @@ class Lifecycle:
             case "autoscale":
                 self._autoscale(step.share)
             case "drift" | "vanish":
-                self._drift(deletes=step.action == "vanish")
-                self._run("refresh", step.trouble)
+                drifted = self._drift(deletes=step.action == "vanish")
+                self.needs_refresh |= not self._run("refresh", step.trouble).succeeded and drifted
             case "refresh" | "destroy":
                 self._run(step.action, step.trouble)
             case _:
@@ -88,28 +89,30 @@ class Lifecycle:
             self.sandbox.autoscale(group.id, size)
             self.sizes.least = size if self.cloud.tells_live_size or self.cluster else min(size, self.sizes.least)
 
-    def _drift(self, *, deletes: bool) -> None:
+    def _drift(self, *, deletes: bool) -> bool:
         self.world.wait_for_rest()
         if not (group := self.world.current()):
-            return
+            return False
         self.world.note(f"somebody {'deletes' if deletes else 'relabels'} {group.name}")
-        self.needs_refresh = True
         if deletes:
             self.sandbox.delete_group(group.id)
             self.sizes.least = 0
         else:
             self.sandbox.edit_group(group.id, labels=group.labels | {"tier": "drifted"})
+        return True
 
     def _run(self, verb: Verb, trouble: Trouble = CALM, import_id: str = "") -> Report:
-        # Running a killed `up` again needs no refresh. Anything else starts from a state that may be behind.
-        self.needs_refresh |= self.killed not in (None, (verb, self.program))
+        self.needs_refresh |= self.unfinished not in (None, (verb, self.program))
         first_new = len(self.world.events)
         report = self.world.run(verb, self.program, trouble, import_id)
         self.reports += report.warnings + report.errors
-        self.killed = (verb, self.program) if self.world.was_killed else None
-        if self.killed:
+        if self.world.was_killed or any("`pulumi refresh` before any other" in error for error in report.errors):
+            self.unfinished = (verb, self.program)
+        elif report.succeeded:
+            self.unfinished = None
+        if self.world.was_killed:
             self.last_words += report.progress
-        self.needs_refresh |= any("`pulumi refresh`" in error for error in report.errors)
+            self.has_killed_destroy |= verb == "destroy"
 
         deletes_first = "replaceStrategy" in self.program
         if verb == "destroy" or (deletes_first and not report.succeeded):
@@ -123,7 +126,7 @@ class Lifecycle:
 
     def _insist(self, verb: Verb) -> None:
         """Runs a command with no fault, and again only after doing what its error says."""
-        if verb == "up" and (self.needs_refresh or self.killed not in (None, (verb, self.program))):
+        if verb == "up" and (self.needs_refresh or self.unfinished not in (None, (verb, self.program))):
             self._refresh()
         for _ in range(MOST_ADVICE):
             report = self._run(verb)
@@ -181,7 +184,6 @@ class Lifecycle:
             check_reported("role", idle, self.reports + self.last_words)
             self.world.diary.counts["roles left and reported"] += len(idle)
         self.world.diary.counts["groups left and reported"] += len(leftovers)
-        self.world.diary.counts["failed operation"] += sum(e.kind == "operation_failed" for e in self.world.events)
 
         if self.cluster:
             self.cluster.wait_for_nodes()

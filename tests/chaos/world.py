@@ -1,9 +1,12 @@
 """One lifecycle's cloud and stack. It runs commands under trouble, and remembers what they did and said."""
 
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 from chaos.drivers import CliDriver, GrpcDriver, Report, Verb
 from chaos.invariants import require
@@ -20,8 +23,20 @@ CALM = Trouble()
 class Diary:
     """The steps as they went, and how many faults of each kind struck."""
 
-    lines: list[str] = field(default_factory=list)
+    entries: list[tuple[float, str]] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+
+    def add_calls(self, sandbox: Sandbox) -> None:
+        requests = sandbox.requests()
+        self.counts.update(request.fault for request in requests if request.fault)
+        self.counts["failed operation"] = len(sandbox.events("operation_failed"))
+        notable = (request for request in requests if request.write or request.fault)
+        self.entries += [(each.time, f"    {each.operation}: {each.fault or each.status}") for each in notable]
+
+    def lines(self) -> list[str]:
+        lines = (line for _, line in sorted(self.entries, key=itemgetter(0)))
+        runs = ((line, len(list(repeats))) for line, repeats in groupby(lines))
+        return [line if times == 1 else f"{line} ({times} times)" for line, times in runs]
 
 
 class World:
@@ -30,12 +45,11 @@ class World:
     ) -> None:
         self.cloud, self.sandbox, self.cluster, self.driver, self.diary = cloud, sandbox, cluster, driver, diary
         self.events: list[Event] = []
-        self._requests_seen = 0
         self.was_killed = False
         """Whether the last command was."""
 
     def note(self, line: str) -> None:
-        self.diary.lines.append(line)
+        self.diary.entries.append((time.time(), line))
 
     def current(self) -> Group | None:
         """The group that state holds, if the cloud has it."""
@@ -59,14 +73,10 @@ class World:
             self.cloud.expire_credentials(self.sandbox, expired=False)
         self.was_killed = blow.startswith("kill") and not report.succeeded
 
-        requests = self.sandbox.requests()[self._requests_seen :]
-        self._requests_seen += len(requests)
-        self.diary.counts.update(filter(None, ["commands", blow, *(request.fault for request in requests)]))
-        writes = [f"{each.operation} {each.fault or each.status}" for each in requests if each.write]
+        self.diary.counts.update(filter(None, ["commands", blow]))
         self.events = self.sandbox.events()
-        seen = [f"struck: {blow}"] * bool(blow) + [f"writes: {', '.join(writes)}"] * bool(writes)
-        seen += [f"warning: {text}" for text in report.warnings] + [f"error: {text}" for text in report.errors]
-        self.diary.lines += [f"    {line}" for line in seen]
+        for line in [f"warning: {text}" for text in report.warnings] + [f"error: {text}" for text in report.errors]:
+            self.note(f"    {line}")
 
         require(self.cloud.secret_key not in f"{report}{self.driver.state()}", "a credential was shown or saved")
         for sign in ("DEADLINE_EXCEEDED:", "UNAVAILABLE:", "panic", "exited prematurely"):
@@ -101,5 +111,6 @@ class World:
                 self.cloud.expire_credentials(self.sandbox)
             else:
                 self.driver.strike(interruption.blow)
+            self.note(f"    {interruption.blow}")
             return interruption.blow
         return ""
