@@ -1,37 +1,20 @@
 //! What one call knows about the run around it, and how it talks to the user.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
     time::Duration,
 };
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::proto::{LogRequest, LogSeverity};
+use crate::{
+    mask::Mask,
+    proto::{LogRequest, LogSeverity},
+};
 
-/// A shorter secret would be masked inside unrelated words and numbers.
-const SHORTEST_MASKED: usize = 4;
-
-/// The secret texts of a request, to keep out of whatever is said about it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Mask(Arc<[String]>);
-
-impl Mask {
-    pub fn new(mut secrets: Vec<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= SHORTEST_MASKED);
-        secrets.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
-        secrets.dedup();
-        Self(secrets.into())
-    }
-
-    pub fn apply(&self, message: String) -> String {
-        self.0.iter().fold(message, |message, secret| {
-            let quoted = secret.escape_debug().to_string();
-            message.replace(secret.as_str(), "[secret]").replace(&quoted, "[secret]")
-        })
-    }
-}
+/// A message for the engine. The sender, if any, is dropped once the message has been delivered.
+type Message = (LogRequest, Option<oneshot::Sender<()>>);
 
 /// The surroundings of one call. The default is a call whose messages go nowhere.
 #[derive(Debug, Default)]
@@ -45,7 +28,7 @@ pub struct Context {
     /// Fires when the user interrupts the run or the engine dies.
     pub cancel: CancellationToken,
     pub(crate) mask: Mask,
-    pub(crate) messages: Option<mpsc::UnboundedSender<LogRequest>>,
+    pub(crate) messages: Option<mpsc::UnboundedSender<Message>>,
     pub(crate) last_progress: Mutex<String>,
 }
 
@@ -61,8 +44,16 @@ impl Context {
         let mut last = self.last_progress.lock().unwrap_or_else(PoisonError::into_inner);
         if *last != message {
             last.clone_from(&message);
-            self.send(LogSeverity::Info, message, true);
+            self.send(LogSeverity::Info, message, true, None);
         }
+    }
+
+    /// Progress that has reached the engine when this returns, and so names what a killed run leaves behind.
+    pub async fn put_on_record(&self, message: String) {
+        let (receipt, delivered) = oneshot::channel();
+        self.last_progress.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&message);
+        self.send(LogSeverity::Info, message, true, Some(receipt));
+        let _ = delivered.await;
     }
 
     /// Ends the progress of a call that went well. The CLI would show its last line beside the finished step.
@@ -74,21 +65,21 @@ impl Context {
 
     /// Tells the user something that stays in the run's diagnostics.
     pub fn info(&self, message: impl Into<String>) {
-        self.send(LogSeverity::Info, message.into(), false);
+        self.send(LogSeverity::Info, message.into(), false, None);
     }
 
     /// Warns the user.
     pub fn warn(&self, message: impl Into<String>) {
-        self.send(LogSeverity::Warning, message.into(), false);
+        self.send(LogSeverity::Warning, message.into(), false, None);
     }
 
-    fn send(&self, severity: LogSeverity, message: String, ephemeral: bool) {
+    fn send(&self, severity: LogSeverity, message: String, ephemeral: bool, receipt: Option<oneshot::Sender<()>>) {
         let message = self.mask.apply(message);
         tracing::debug!(urn = self.urn, "{message}");
         let request = LogRequest { severity: severity.into(), message, urn: self.urn.clone(), stream_id: 0, ephemeral };
         if let Some(messages) = &self.messages {
             // The receiver goes only when the process is ending.
-            let _ = messages.send(request);
+            let _ = messages.send((request, receipt));
         }
     }
 }

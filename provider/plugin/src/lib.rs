@@ -4,6 +4,7 @@
 
 mod conform;
 mod context;
+mod mask;
 mod path;
 mod props;
 mod resource;
@@ -16,6 +17,7 @@ mod value;
 
 pub use conform::Conformed;
 pub use context::Context;
+pub use mask::{conceal, without_credentials};
 pub use path::{Path, PathSet, Segment};
 pub use props::{Props, decode};
 pub use resource::*;

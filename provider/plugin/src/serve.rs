@@ -3,7 +3,13 @@
 use std::{error::Error, io, net::Ipv4Addr, sync::Arc, time::Duration};
 
 use tokio::net::{TcpListener, TcpStream};
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::{
+    Status,
+    body::Body,
+    codegen::http::Response,
+    transport::{Server, server::TcpIncoming},
+};
+use tower::util::MapResponse;
 
 use crate::{Package, proto::resource_provider_server::ResourceProviderServer, service::Service};
 
@@ -21,8 +27,9 @@ pub async fn serve<P: Package>(package: P, engine_address: Option<&str>) -> Resu
     if let Some(address) = engine_address {
         service.connect(address);
     }
+    let provider = ResourceProviderServer::from_arc(service.clone()).max_decoding_message_size(LARGEST_REQUEST);
     let server = Server::builder().serve_with_incoming(
-        ResourceProviderServer::from_arc(service.clone()).max_decoding_message_size(LARGEST_REQUEST),
+        MapResponse::new(provider, name_the_limit),
         TcpIncoming::from(listener).with_nodelay(Some(true)),
     );
     tokio::select! {
@@ -34,6 +41,21 @@ pub async fn serve<P: Package>(package: P, engine_address: Option<&str>) -> Resu
         tracing::warn!("calls were still running at exit");
     }
     Ok(())
+}
+
+/// The libraries refuse a request before it reaches the service, in words that mean nothing to a user.
+fn name_the_limit(response: Response<Body>) -> Response<Body> {
+    let Some(status) = Status::from_header_map(response.headers()) else { return response };
+    let excess = match status.message() {
+        said if said.starts_with("Error, decoded message length too large") => {
+            format!("over the limit of {} MiB", LARGEST_REQUEST >> 20)
+        }
+        said if said.starts_with("failed to decode") && said.ends_with("recursion limit reached") => {
+            "nested deeper than the limit of 33 objects".into()
+        }
+        _ => return response,
+    };
+    Status::invalid_argument(format!("the resource's inputs and state are {excess}")).into_http()
 }
 
 /// The engine holds our stdin open and never writes to it, so it is gone once that ends and it no longer answers.

@@ -17,7 +17,7 @@ use tonic::{
 use crate::{
     Autonaming, ChangeRequest, CheckRequest, Conformed, Context, Failure, Package, Path, Props, Provider, Stored,
     Value,
-    context::Mask,
+    mask::Mask,
     proto::{self, check_request::autonaming_options::Mode, engine_client::EngineClient},
     status,
 };
@@ -132,7 +132,7 @@ impl<P: Package> Service<P> {
             work.await
         });
         // The channel closes with the call's context, so every message is shown before the answer.
-        while let Some(message) = messages.recv().await {
+        while let Some((message, _receipt)) = messages.recv().await {
             if let Some(engine) = &mut engine
                 && let Err(error) = engine.log(message).await
             {

@@ -7,7 +7,7 @@ use tonic::{Code, Status};
 
 use crate::{
     Diff, DiffEntry, Failure, Fault, Listed, Segment, Value,
-    context::Mask,
+    mask::Mask,
     proto::{self, diff_response::DiffChanges, property_diff::Kind},
 };
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use nodegroup_group::{Error, ErrorKind, Json, Result};
-use nodegroup_http::{Endpoint, Http, Method, Reply, Request, Service, StatusCode, Trust, env, secret_header};
+use nodegroup_http::{Endpoint, Http, Method, Reply, Request, Service, StatusCode, Trust, conceal, env, secret_header};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{id::Id, settings::DuploSettings};
@@ -63,7 +63,7 @@ impl Api {
         let host = find(&self.settings.host, "host", "DUPLO_HOST")?;
         Ok(Connection {
             endpoint: Endpoint::parse(&host).map_err(|error| error.during("the DuploCloud host"))?,
-            token: find(&self.settings.token, "token", "DUPLO_TOKEN")?,
+            token: find(&self.settings.token, "token", "DUPLO_TOKEN").inspect(|token| conceal(token))?,
             http: Http::new(&Trust { anyone: self.settings.ssl_no_verify == Some(true), ..Trust::default() })?,
         })
     }

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use nodegroup_group::{Error, ErrorKind, Fresh, Group, Result};
-use nodegroup_http::Method;
+use nodegroup_http::{Method, Pages};
 
 use crate::{
     Duplo,
@@ -32,8 +32,9 @@ impl Duplo {
 
     /// The number of the first page is not documented, so each answer's own number gives the next.
     async fn fetch_listing(&self, workspace: &Id) -> Result<Listing> {
-        let (mut listing, mut number) = (Listing::new(), None::<String>);
+        let (mut listing, mut number, mut pages) = (Listing::new(), None::<String>, Pages::default());
         loop {
+            pages.turn()?;
             let query = [("PageSize", PAGE_SIZE)].into_iter().chain(number.as_deref().map(|number| ("Page", number)));
             let request = self.api.records(Method::GET, workspace, &[], &query.collect::<Vec<_>>())?;
             let page: Page = self.api.data(request, Absence::Unproven).await?;

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use nodegroup_group::{Error, ErrorKind, Fresh, Machine, Result, Shared};
+use nodegroup_http::Pages;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
@@ -129,10 +130,11 @@ struct Memory {
 pub struct Present {}
 
 impl InstanceType {
-    pub fn machine(&self) -> Machine {
+    pub fn machine(&self, zones: Vec<String>) -> Machine {
         let Hardware { architecture, accelerator } = self.hardware();
         Machine {
             name: self.instance_type.clone(),
+            zones,
             is_arm: architecture == Architecture::Arm,
             cpus: self.v_cpu_info.default_v_cpus.into(),
             memory: f64::from(self.memory_info.size_in_mi_b) * f64::from(1 << 20),
@@ -198,8 +200,9 @@ impl Ec2 {
         action: &str,
         fields: &[(&str, &str)],
     ) -> Result<Vec<T>> {
-        let (mut found, mut token) = (Vec::new(), None::<String>);
+        let (mut found, mut token, mut pages) = (Vec::new(), None::<String>, Pages::default());
         loop {
+            pages.turn()?;
             let fields =
                 fields.iter().copied().chain(token.as_deref().map(|token| ("NextToken", token))).collect::<Vec<_>>();
             let page: Page<T> = self.aws.query(Api::Ec2, region, action, &fields).await?;

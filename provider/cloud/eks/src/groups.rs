@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::try_join_all;
 use nodegroup_group::{Accepted, Error, ErrorKind, Fresh, Group, Json, Progress, Result, Run, Spec, Status, Step};
-use nodegroup_http::Method;
+use nodegroup_http::{Method, Pages};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -119,7 +119,9 @@ impl Eks {
     pub(crate) async fn find_groups(&self, place: &Place, name: Option<&str>) -> Result<Vec<Group<Self>>> {
         let mut names = name.map(String::from).into_iter().collect::<Vec<_>>();
         let mut next = name.is_none().then(String::new);
+        let mut pages = Pages::default();
         while let Some(token) = next {
+            pages.turn()?;
             let query = [("maxResults", "100"), ("nextToken", &token)];
             let query = &query[..if token.is_empty() { 1 } else { 2 }];
             let page: NodegroupNames = self.call(place, Method::GET, &["node-groups"], query, None).await?;

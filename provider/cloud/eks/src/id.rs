@@ -27,9 +27,15 @@ fn is_name(text: &str) -> bool {
 
 /// The place in an EKS ARN, and the parts of its resource.
 fn split_arn(text: &str) -> Option<(Region, String, Vec<&str>)> {
-    let ["arn", _, "eks", region, account, resource] = text.splitn(6, ':').collect::<Vec<_>>()[..] else { return None };
+    let ["arn", partition, "eks", region, account, resource] = text.splitn(6, ':').collect::<Vec<_>>()[..] else {
+        return None;
+    };
     let is_account = account.len() == 12 && account.chars().all(|c| c.is_ascii_digit());
-    Some((Region::parse(region).ok().filter(|_| is_account)?, account.into(), resource.split('/').collect()))
+    Some((
+        Region::parse(region).ok().filter(|_| is_account && is_name(partition))?,
+        account.into(),
+        resource.split('/').collect(),
+    ))
 }
 
 impl ClusterRef {
@@ -64,8 +70,8 @@ impl GroupRef {
         let (cluster, name, region, account) = match split_arn(text) {
             None => text.split_once(':').map(|(cluster, name)| (cluster, name, None, None))?,
             Some((region, account, parts)) => {
-                let ["nodegroup", cluster, name, _] = parts[..] else { return None };
-                (cluster, name, Some(region), Some(account))
+                let ["nodegroup", cluster, name, uuid] = parts[..] else { return None };
+                is_name(uuid).then_some((cluster, name, Some(region), Some(account)))?
             }
         };
         let group = Self { cluster: ClusterRef { name: cluster.into(), region, account }, name: name.into() };

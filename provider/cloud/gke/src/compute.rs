@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::try_join_all;
 use nodegroup_group::{Error, ErrorKind, Fresh, Json, Result, Shared};
-use nodegroup_http::Request;
+use nodegroup_http::{Pages, Request};
 use serde::de::DeserializeOwned;
 
 use crate::{
@@ -17,6 +17,8 @@ use crate::{
 pub struct Machines {
     /// How many its managers aim at.
     pub target: u32,
+    /// The most that it aims at in one zone.
+    pub fullest_zone: u32,
     /// How many are up.
     pub running: u32,
     pub group_urls: Vec<String>,
@@ -52,8 +54,9 @@ impl Compute {
     }
 
     async fn list_managers(&self, zone: &Zone) -> Result<Vec<Manager>> {
-        let (mut managers, mut token) = (Vec::new(), None::<String>);
+        let (mut managers, mut token, mut pages) = (Vec::new(), None::<String>, Pages::default());
         loop {
+            pages.turn()?;
             let query = token.as_deref().map(|token| ("pageToken", token));
             let page: Managers = self.get(zone, &["instanceGroupManagers"], query.as_slice()).await?;
             managers.extend(page.items);
@@ -86,7 +89,11 @@ impl Compute {
             machines.running += actions.none + actions.refreshing + actions.verifying;
             machines.group_urls.extend(manager.instance_group);
         }
-        Ok(Machines { target: targets.values().sum(), ..machines })
+        Ok(Machines {
+            target: targets.values().sum(),
+            fullest_zone: targets.into_values().max().unwrap_or_default(),
+            ..machines
+        })
     }
 
     /// `None` only if Compute Engine says that there is none. A caller who may not ask gets an empty description.

@@ -33,7 +33,7 @@ pub fn is_label(text: &str) -> bool {
 /// A project's id, which may have a domain in front, or its number.
 pub fn is_project(text: &str) -> bool {
     let (domain, id) = text.split_once(':').unwrap_or(("domain", text));
-    domain.split('.').all(is_label) && (is_label(id) || id.parse::<u64>().is_ok())
+    domain.split('.').all(is_label) && (is_label(id) || !id.starts_with('+') && id.parse::<u64>().is_ok())
 }
 
 /// The region of a region or a zone: `us-central1` for `us-central1-a`.

@@ -17,8 +17,10 @@ impl Endpoint {
         let text = text.trim();
         let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{text}")) };
         // The text is not repeated, since it may hold a password.
-        let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.username().is_empty());
-        url.map(Self).ok_or_else(|| Error::refused("the API endpoint is not an http or https URL without a user name"))
+        let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@'));
+        url.map(Self).ok_or_else(|| {
+            Error::refused("the API endpoint is not an http or https URL without a user name or password")
+        })
     }
 
     /// The URL of a path below this one. Each segment and each query value is escaped whole.

@@ -5,10 +5,13 @@
 mod client;
 mod endpoint;
 mod message;
+mod pages;
 
 pub use client::{Http, Service, Trust, install_crypto};
 pub use endpoint::Endpoint;
 pub use message::{Reply, Request, secret_header};
+pub use nodegroup_plugin::conceal;
+pub use pages::Pages;
 pub use reqwest::{Method, StatusCode, header::HeaderMap};
 pub use url::Url;
 

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use nodegroup_group::{Error, ErrorKind, Json, Result};
+use nodegroup_plugin::without_credentials;
 use reqwest::{
     Method, StatusCode,
     header::{CONTENT_TYPE, HeaderMap, HeaderValue},
@@ -63,7 +64,8 @@ impl Request {
         let secrets = self.headers.values().filter(|value| value.is_sensitive());
         let secrets =
             secrets.filter_map(|value| value.to_str().ok()?.rsplit(' ').next()).filter(|text| !text.is_empty());
-        Error::new(error.kind, secrets.fold(error.message, |message, secret| message.replace(secret, "[secret]")))
+        let message = without_credentials(error.message);
+        Error::new(error.kind, secrets.fold(message, |message, secret| message.replace(secret, "[secret]")))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use nodegroup_group::{Error, Json, Result};
-use nodegroup_http::{Endpoint, Http, Method, Reply, Request, Service, Trust, secret_header};
+use nodegroup_http::{Endpoint, Http, Method, Pages, Reply, Request, Service, Trust, conceal, secret_header};
 use serde::de::DeserializeOwned;
 
 use crate::{
@@ -49,6 +49,7 @@ impl Api {
     fn connection(&self) -> Result<&Connection> {
         let connect = || {
             let resolved = self.settings.resolve()?;
+            conceal(&resolved.secret_key);
             let http = Http::new(&Trust { anyone: resolved.insecure, ..Trust::default() })?;
             Ok(Connection { endpoint: Endpoint::parse(&resolved.endpoint)?, http, resolved })
         };
@@ -80,8 +81,9 @@ impl Api {
             let in_header = reply.headers.get("x-total-count").and_then(|total| total.to_str().ok()?.parse().ok());
             reply.json::<P>().map(|page| page.into_parts()).map(|(items, total)| (items, total.or(in_header)))
         };
-        let mut all = Vec::new();
+        let (mut all, mut pages) = (Vec::new(), Pages::default());
         for number in 1u32.. {
+            pages.turn()?;
             let number = number.to_string();
             let query = [filters, &[("page", &number), (P::SIZE_PARAMETER, PAGE_SIZE)]].concat();
             let request = Request::get(connection.endpoint.url(path, &query)?);

@@ -1,6 +1,7 @@
 //! Credentials and configuration from `aws-config`, which makes its own requests over our transport.
 
 use std::{
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -19,7 +20,7 @@ use aws_smithy_runtime_api::client::{
 };
 use aws_smithy_types::body::SdkBody;
 use nodegroup_group::{Error, ErrorKind, Fresh, Result, Shared};
-use nodegroup_http::{Http, Request, Trust, Url, env};
+use nodegroup_http::{Http, Request, Trust, Url, conceal, env};
 
 use super::{AwsSettings, Region};
 
@@ -115,7 +116,10 @@ impl Session {
 
     async fn fetch(&self, fresh: Fresh) -> Result<Credentials> {
         let provide = async {
-            self.provider.provide_credentials().await.map_err(|error| explain(error, self.profile.as_deref()))
+            let provided = self.provider.provide_credentials().await;
+            let keys = provided.map_err(|error| explain(error, self.profile.as_deref()))?;
+            [keys.access_key_id(), keys.secret_access_key()].into_iter().chain(keys.session_token()).for_each(conceal);
+            Ok(keys)
         };
         Ok(self.cached.get((), fresh, provide).await?.as_ref().clone())
     }
@@ -152,11 +156,26 @@ impl HttpConnector for Connector {
     }
 }
 
+/// The credentials that the library trades for others are seen only here, on their way out.
+fn conceal_sources(request: &Request) {
+    let headers = request.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+    let form = form_urlencoded::parse(&request.body).collect::<Vec<_>>();
+    let json = serde_json::from_slice::<BTreeMap<String, String>>(&request.body).unwrap_or_default();
+    let fields = headers.chain(form.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
+    for (name, value) in fields.chain(json.iter().map(|(name, value)| (name.as_str(), value.as_str()))) {
+        if ["token", "secret", "authorization"].iter().any(|end| name.to_lowercase().ends_with(end)) {
+            // A signature names its access key.
+            conceal(value.split_once("Credential=").and_then(|(_, scope)| scope.split('/').next()).unwrap_or(value));
+        }
+    }
+}
+
 async fn exchange(http: &Http, request: HttpRequest) -> Result<HttpResponse, Box<dyn std::error::Error + Send + Sync>> {
     let (parts, body) = request.try_into_http1x()?.into_parts();
     let mut request = Request::new(parts.method, Url::parse(&parts.uri.to_string())?);
     request.headers = parts.headers;
     request.body = body.bytes().unwrap_or_default().to_vec().into();
+    conceal_sources(&request);
     let reply = http.exchange(&request).await?;
     let mut response = http::Response::new(SdkBody::from(reply.body));
     *response.status_mut() = reply.status;

@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use google_cloud_auth::credentials::service_account;
 use nodegroup_group::{Error, Json, Result};
-use nodegroup_http::{Http, Method, Reply, Request, Service, Url};
+use nodegroup_http::{Http, Method, Reply, Request, Service, Url, conceal};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -47,6 +47,7 @@ pub async fn access_token(http: &Http, key: Json) -> Result<String> {
     let signer = service_account::Builder::new(key).build_signer().map_err(unusable)?;
     let signature = signer.sign(text.as_bytes()).await.map_err(|_| Error::refused("the Google key cannot sign"))?;
     let assertion = format!("{text}.{}", URL_SAFE_NO_PAD.encode(signature));
+    conceal(&assertion);
     let form = [("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"), ("assertion", &assertion)];
     Ok(http.json::<Grant>(&TokenService, Request::new(Method::POST, url).form(&form).repeatable()).await?.access_token)
 }

@@ -13,7 +13,7 @@ use std::sync::{
 use google_cloud_auth::credentials::{CacheableResource, Credentials};
 use http::{Extensions, HeaderMap, HeaderValue, header::AUTHORIZATION};
 use nodegroup_group::{Error, ErrorKind, Result};
-use nodegroup_http::{Endpoint, Http, Reply, Request, Service, Trust, Url, secret_header};
+use nodegroup_http::{Endpoint, Http, Reply, Request, Service, Trust, Url, conceal, secret_header};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
@@ -92,7 +92,9 @@ impl Google {
     async fn bearer_token(&self) -> Result<String> {
         let headers = self.headers().await?;
         let token = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        token.map(|(_, token)| token.to_owned()).ok_or_else(|| Error::refused("the Google credentials give no token"))
+        let (_, token) = token.ok_or_else(|| Error::refused("the Google credentials give no token"))?;
+        conceal(token);
+        Ok(token.into())
     }
 
     async fn headers(&self) -> Result<HeaderMap> {
@@ -110,7 +112,7 @@ impl Google {
         };
         // The library would repeat this error to later callers instead of asking again.
         self.credentials.lock().await.take();
-        let cause = Error::causes(&error);
+        let cause = errors::without_answer(&Error::causes(&error));
         Err(match error.is_transient() && self.has_had_token.load(Ordering::Relaxed) {
             true => Error::new(ErrorKind::Unanswered, format!("renewing the Google access token: {cause}")),
             false => Error::refused(format!(
