@@ -7,6 +7,11 @@ SHELL := bash
 
 include tests/tools/tools.mk
 include tests/tools/peer.mk
+include tests/tools/migrate.mk
+include tests/tools/chaos.mk
+include tests/tools/dist.mk
+include tests/tools/fuzz.mk
+include tests/tools/bench.mk
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
@@ -57,7 +62,7 @@ install: ## Build, and install the plugin for your own Pulumi CLI
 dev-build: | need-cargo
 	cargo build --locked --workspace --bins
 
-GENERATED := provider/plugin/pulumi.binpb schema.json docs/reference.md sdk
+GENERATED := provider/plugin/pulumi.binpb schema.json docs/reference.md sdk package.json
 
 # Each takes the folder that stands for the repository's root. The binary is built from the protocol, and writes the rest.
 generate-protocol = $(VENV)/bin/python tests/tools/extract_descriptors.py $(1)/provider/plugin/pulumi.binpb

@@ -48,7 +48,7 @@ export interface GetNodeGroupResult {
     /**
      * How the machines are bought. Defaults to `ON_DEMAND`.
      */
-    readonly capacityType?: string | enums.CapacityType;
+    readonly capacityType?: string;
     /**
      * The cloud that the group is on, by the name of its block.
      */
@@ -68,7 +68,7 @@ export interface GetNodeGroupResult {
     /**
      * What deleting the resource does to the group. Defaults to `DELETE`.
      */
-    readonly deletionPolicy?: string | enums.DeletionPolicy;
+    readonly deletionPolicy?: string;
     /**
      * The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
      * at, and is sent again only when you change it. Defaults to `minSize`, or to 2 if no size is given.
@@ -126,7 +126,7 @@ export interface GetNodeGroupResult {
     /**
      * The order of a replacement. Defaults to `CREATE_FIRST`.
      */
-    readonly replaceStrategy?: string | enums.ReplaceStrategy;
+    readonly replaceStrategy?: string;
     /**
      * A Scaleway Kapsule pool, as it stands.
      */
@@ -134,7 +134,7 @@ export interface GetNodeGroupResult {
     /**
      * The group's state, in the same words on every cloud.
      */
-    readonly status: string | enums.Status;
+    readonly status: string;
     /**
      * Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
      */

@@ -9,6 +9,9 @@ use std::{
 use nodegroup_group::Catalog;
 use serde::Serialize;
 
+/// Names that Pulumi's generators leave as they are, though YAML or TypeScript cannot have them as variables.
+const RESERVED_VARIABLES: [&str; 7] = ["arguments", "eval", "exports", "let", "pulumi", "require", "static"];
+
 /// Where an import file goes.
 #[derive(clap::Args)]
 pub struct Destination {
@@ -37,14 +40,19 @@ pub struct ImportFile {
 struct Entry {
     #[serde(rename = "type")]
     token: &'static str,
+    /// The variable in the generated program, and the resource's name unless that is given.
     name: String,
+    #[serde(rename = "logicalName", skip_serializing_if = "Option::is_none")]
+    logical_name: Option<String>,
     id: String,
 }
 
 impl ImportFile {
     /// Adds a group under a resource name that no other has.
     pub fn add(&mut self, name: String, id: String) {
-        self.resources.push(Entry { token: Catalog::RESOURCE, name, id });
+        let logical_name = RESERVED_VARIABLES.contains(&name.as_str()).then(|| name.clone());
+        let name = if logical_name.is_some() { format!("{name}NodeGroup") } else { name };
+        self.resources.push(Entry { token: Catalog::RESOURCE, name, logical_name, id });
     }
 
     pub fn write(&self, Destination { out, force }: &Destination) -> Result<(), String> {

@@ -40,6 +40,16 @@ fn parse(text: &str) -> Result<Kubeconfig> {
     Kubeconfig::from_yaml(text).map_err(|_| "the kubeconfig is not valid; give its text, not its path".into())
 }
 
+impl Credentials {
+    /// The tokens that are written in a kubeconfig, so that they can be kept out of messages.
+    pub fn written_tokens(&self) -> Vec<String> {
+        let Self::Kubeconfig(text) = self else { return Vec::new() };
+        let config = parse(text).ok().and_then(|config| serde_json::to_value(config).ok()).unwrap_or_default();
+        let users = config["users"].as_array().into_iter().flatten();
+        users.filter_map(|user| user["user"]["token"].as_str().map(String::from)).collect()
+    }
+}
+
 impl Access {
     /// Takes only the server, its authority and a token from a kubeconfig that a cloud sent, so that it cannot run a command.
     pub fn from_kubeconfig(text: &str) -> Result<Self> {

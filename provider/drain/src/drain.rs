@@ -17,7 +17,7 @@ use nodegroup_plugin::Context;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    Cluster, Prospect, Result, Selector, Session,
+    Cluster, Machine, Prospect, Result, Selector, Session,
     marks::{self, Mark},
     objects::{Node, Pod, Service},
     progress::Progress,
@@ -40,12 +40,25 @@ const MOST_EVICTIONS_IN_FLIGHT: usize = 64;
 pub struct Order {
     /// The group.
     pub group: Selector,
-    /// The group that takes over, and how many of its nodes must be Ready first.
-    pub successor: Option<(Selector, u32)>,
+    /// The group that takes over.
+    pub successor: Option<Successor>,
     /// The other groups that an autoscaler can grow.
     pub prospects: Vec<Prospect>,
     /// Whether the caller goes on at its timeout, so that a pod which can never move is no reason to give up early.
     pub force: bool,
+}
+
+/// The group that takes over.
+#[derive(Clone, Debug)]
+pub struct Successor {
+    /// Its nodes.
+    pub group: Selector,
+    /// How many of them must be Ready before a pod moves.
+    pub nodes: u32,
+    /// The keys of the taints that its program gives it.
+    pub taint_keys: Vec<String>,
+    /// Its machine type, if the cloud tells.
+    pub machine: Option<Machine>,
 }
 
 /// How a drain ended well.
@@ -124,14 +137,20 @@ impl<'a> Drain<'a> {
                 Some(Outlook::Idle) => return Ok(false),
                 Some(Outlook::Clear) => return Ok(true),
                 Some(Outlook::Hopeless(_)) if self.order.force => return Ok(true),
-                Some(Outlook::Waiting(reason)) => self.progress.wait(vec![reason]),
+                Some(Outlook::Waiting(reason)) => {
+                    self.progress.wait(vec![reason]);
+                    // Its nodes are empty, and so are just what an autoscaler removes.
+                    let marks =
+                        self.look(|drain, scene| drain.missing_marks(&drain.successor_nodes(scene), |_| &[Mark::Held]));
+                    self.mark_or_wait(marks).await;
+                }
                 Some(Outlook::Hopeless(reasons)) if hopeless_since.get_or_insert(started).elapsed() > DESTROY_SKEW => {
                     return Err(format!("no pod was evicted, because some cannot move: {reasons}"));
                 }
                 Some(Outlook::Hopeless(reasons)) => {
                     self.progress.wait(vec![reasons]);
                     let marks = self.look(|drain, scene| drain.missing_marks(&scene.own, |_| &[Mark::Leaving]));
-                    self.session.connection.mark(marks.unwrap_or_default(), true).await?;
+                    self.mark_or_wait(marks).await;
                 }
                 None => {}
             }
@@ -189,10 +208,16 @@ impl<'a> Drain<'a> {
             connection.unmark(&self.order.group, &Mark::ALL).await?;
         }
         match &self.order.successor {
-            Some((successor, _)) if stays || !self.cluster.state().is_leaving(successor) => {
+            Some(Successor { group: successor, .. }) if stays || !self.cluster.state().is_leaving(successor) => {
                 connection.unmark(successor, &[Mark::Held]).await
             }
             _ => Ok(()),
+        }
+    }
+
+    async fn mark_or_wait(&mut self, marks: Option<Vec<(String, Vec<Mark>)>>) {
+        if let Err(error) = self.session.connection.mark(marks.unwrap_or_default(), true).await {
+            self.api_fails(&error);
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{
     Taint,
-    objects::{LabelSelector, Labels, Node, NodeAffinity, NodeTerm, Pod, Requirement, Toleration},
+    objects::{LabelSelector, Labels, Node, NodeAffinity, NodeTerm, Pod, Requirement, Spread, Toleration},
     view::View,
 };
 
@@ -17,6 +17,7 @@ pub enum Misfit {
     Taint(String),
     Volume(String),
     Neighbour,
+    Spread(String),
     Lacks(String),
 }
 
@@ -28,6 +29,10 @@ impl fmt::Display for Misfit {
             Self::Taint(key) => write!(f, "it does not tolerate the taint {key}"),
             Self::Volume(claim) => write!(f, "its volume {claim} is tied to a zone or node that no other node is in"),
             Self::Neighbour => write!(f, "its anti-affinity or host port rules out every other node"),
+            Self::Spread(key) => write!(
+                f,
+                "its topology spread over {key} allows no other node (unless nodeTaintsPolicy is Honor, it counts the emptied ones)"
+            ),
             Self::Lacks(resource) => write!(f, "no other node has room for its {resource}"),
         }
     }
@@ -93,11 +98,30 @@ impl Pod {
         })
     }
 
+    fn selects(&self, node: &Node) -> bool {
+        has_all(node.labels(), &self.spec.node_selector, &[])
+            && self.spec.affinity.as_ref().is_none_or(|affinity| affinity.node_affinity.allows(node))
+    }
+
+    /// Whether the scheduler counts `node` in one of this pod's spreads. By default it does although the node is cordoned.
+    pub fn spreads_over(&self, spread: &Spread, node: &Node, is_leaving: bool) -> bool {
+        let is_open = || !is_leaving && node.spec.taints.iter().all(|taint| self.tolerates(taint));
+        (spread.node_affinity_policy == "Ignore" || self.selects(node))
+            && (spread.node_taints_policy != "Honor" || is_open())
+    }
+
+    /// Whether `other` counts in one of this pod's spreads.
+    pub fn spreads_with(&self, spread: &Spread, other: &Self) -> bool {
+        self.namespace() == other.namespace()
+            && !other.is_terminating()
+            && spread.label_selector.as_ref().is_some_and(|selector| selector.matches(other.labels()))
+            && spread.match_label_keys.iter().all(|key| self.labels().get(key) == other.labels().get(key))
+    }
+
     /// The rules that do not depend on what else runs on the node.
     pub fn suits(&self, node: &Node, view: &View) -> Result<(), Misfit> {
         let spec = &self.spec;
-        let has_affinity = spec.affinity.as_ref().is_none_or(|affinity| affinity.node_affinity.allows(node));
-        if !has_all(node.labels(), &spec.node_selector, &[]) || !has_affinity {
+        if !self.selects(node) {
             return Err(Misfit::Selector);
         }
         if let Some(taint) = node.spec.taints.iter().find(|taint| !self.tolerates(taint)) {

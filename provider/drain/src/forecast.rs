@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::{
     Cluster, Prospect, Selector, Session, Taint, marks,
     objects::{Node, Pod},
+    resources::GPU,
     rooms::{self, Rooms},
     scene::Scene,
     some_of,
@@ -12,7 +13,7 @@ use crate::{
 
 const ARCHITECTURE: [&str; 2] = ["kubernetes.io/arch", "beta.kubernetes.io/arch"];
 const INSTANCE_TYPE: [&str; 2] = ["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"];
-const GPU: &str = "nvidia.com/gpu";
+const ZONE: &str = "topology.kubernetes.io/zone";
 const GIB: f64 = (1u64 << 30) as f64;
 /// A node reports somewhat less memory than its machine type has, and machine types are quoted roughly.
 const SAME_SIZE: f64 = 0.98;
@@ -30,6 +31,8 @@ pub struct Machine {
     pub memory: f64,
     /// Whether it has NVIDIA GPUs.
     pub has_gpus: bool,
+    /// The zones in which the group runs it; empty if the cloud does not tell.
+    pub zones: Vec<String>,
 }
 
 /// A successor that does not exist yet, by how its nodes will differ from the old ones.
@@ -73,6 +76,12 @@ impl Sketch {
             node.status.allocatable.merge(&rooms::unknown_machine(), f64::max);
             return node;
         };
+        if let Some((old_zone, zone)) = labels.get(ZONE).cloned().zip(machine.zones.first())
+            && !machine.zones.contains(&old_zone)
+        {
+            // Each storage driver has a zone label of its own.
+            labels.values_mut().filter(|value| **value == old_zone).for_each(|value| value.clone_from(zone));
+        }
         labels.extend(ARCHITECTURE.map(|key| (key.into(), if machine.is_arm { "arm64" } else { "amd64" }.into())));
         labels.extend(INSTANCE_TYPE.map(|key| (key.into(), machine.name.clone())));
         let gpus = if machine.has_gpus { f64::INFINITY } else { 0.0 };
@@ -114,6 +123,17 @@ fn single_replicas(scene: &Scene<'_>) -> BTreeSet<String> {
     scene.running().into_iter().filter(|pod| is_alone(pod)).map(|pod| pod.title()).collect()
 }
 
+/// The unready pods of owners that have a Ready pod to move and no budget to go by.
+fn stalled(scene: &Scene<'_>) -> Vec<String> {
+    let waiting = scene
+        .running()
+        .into_iter()
+        .filter(|pod| pod.is_ready() && scene.budgets(pod).is_empty() && !pod.owner_is("Job"));
+    let owners = waiting.filter_map(|pod| Some(&pod.owner()?.uid)).collect::<BTreeSet<_>>();
+    let unready = scene.view.pods.all().filter(|pod| !pod.is_ready() && !pod.is_finished() && !pod.is_terminating());
+    unready.filter(|pod| pod.owner().is_some_and(|owner| owners.contains(&owner.uid))).map(|pod| pod.title()).collect()
+}
+
 fn listed(items: Vec<String>) -> Option<String> {
     (!items.is_empty()).then(|| some_of(items, "; "))
 }
@@ -151,6 +171,13 @@ impl Cluster {
             warnings.push(format!(
                 "each of these is a single replica, and is down while it restarts: {}",
                 some_of(singles, ", ")
+            ));
+        }
+        let stalled = stalled(&scene);
+        if !stalled.is_empty() {
+            warnings.push(format!(
+                "these pods are not Ready, and their owners' other pods move only once they are: {}",
+                some_of(stalled, ", ")
             ));
         }
         let has_scratch =

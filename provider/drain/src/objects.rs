@@ -148,6 +148,7 @@ wire! {
         resources: Requirements,
         overhead: Resources,
         volumes: Vec<Volume>,
+        topology_spread_constraints: Vec<Spread>,
     }
     PodStatus { phase: String, conditions: Vec<Condition> }
     Container { resources: Requirements, ports: Vec<Port>, restart_policy: String }
@@ -169,6 +170,15 @@ wire! {
         required: Vec<PodTerm>,
     }
     PodTerm { label_selector: Option<LabelSelector>, topology_key: String, namespaces: Vec<String> }
+    Spread {
+        max_skew: usize,
+        topology_key: String,
+        when_unsatisfiable: String,
+        label_selector: Option<LabelSelector>,
+        match_label_keys: Vec<String>,
+        node_affinity_policy: String,
+        node_taints_policy: String,
+    }
     LabelSelector { match_labels: Labels, match_expressions: Vec<Requirement> }
     Requirement { key: String, operator: String, values: Vec<String> }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+pub const GPU: &str = "nvidia.com/gpu";
+
 /// Amounts by resource name, in cores, bytes or pieces.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "BTreeMap<String, String>")]

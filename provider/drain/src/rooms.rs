@@ -76,11 +76,16 @@ impl<'a> Rooms<'a> {
 
     /// Finds room for the replacement of `pod`, and takes it.
     pub fn place(&mut self, pod: &'a Pod) -> Result<Place, Misfit> {
-        let (needs, avoided) = (pod.requests(), self.avoided_by(pod));
+        let (needs, avoided, crowded) = (pod.requests(), self.avoided_by(pod), self.crowded_for(pod));
         let fits = |node: &Node, left: &Resources| {
             pod.suits(node, self.scene.view)?;
             if node.labels().iter().any(|(key, value)| avoided.contains(&(key.as_str(), value.as_str()))) {
                 return Err(Misfit::Neighbour);
+            }
+            if let Some((key, _)) =
+                node.labels().iter().find(|(key, value)| crowded.contains(&(key.as_str(), value.as_str())))
+            {
+                return Err(Misfit::Spread(key.clone()));
             }
             left.lacks(&needs).map_or(Ok(()), |resource| Err(Misfit::Lacks(resource.into())))
         };
@@ -98,16 +103,43 @@ impl<'a> Rooms<'a> {
         }
     }
 
+    /// The pods that will be there beside the replacement of `pod`, with their nodes.
+    fn others(&self, pod: &'a Pod) -> impl Iterator<Item = &(&'a Pod, &'a Node)> {
+        self.placed
+            .values()
+            .filter(|(other, node)| other.uid() != pod.uid() || !self.scene.leaving.contains(node.name()))
+    }
+
+    /// The node labels that mark a place where one more such pod would break a hard topology spread.
+    fn crowded_for(&self, pod: &'a Pod) -> HashSet<(&'a str, &'a str)> {
+        let mut crowded = HashSet::new();
+        for spread in
+            pod.spec.topology_spread_constraints.iter().filter(|spread| spread.when_unsatisfiable == "DoNotSchedule")
+        {
+            let key = spread.topology_key.as_str();
+            let domain = |node: &'a Node| {
+                node.labels()
+                    .get(key)
+                    .filter(|_| pod.spreads_over(spread, node, self.scene.leaving.contains(node.name())))
+            };
+            let mut counts =
+                self.scene.view.nodes.all().filter_map(|node| Some((domain(node)?, 0))).collect::<HashMap<_, usize>>();
+            let members = self.others(pod).filter(|(other, _)| pod.spreads_with(spread, other));
+            members.filter_map(|(_, node)| domain(node)).for_each(|domain| *counts.entry(domain).or_default() += 1);
+            let most = counts.values().min().map_or(0, |least| least + spread.max_skew);
+            crowded.extend(
+                counts.into_iter().filter(|(_, count)| *count >= most).map(|(domain, _)| (key, domain.as_str())),
+            );
+        }
+        crowded
+    }
+
     /// The node labels that mark a place where this pod may not go because of the pods there.
     fn avoided_by(&self, pod: &'a Pod) -> HashSet<(&'a str, &'a str)> {
         if !pod.minds_neighbours() {
             return HashSet::new();
         }
-        let others = self
-            .placed
-            .values()
-            .filter(|(other, node)| other.uid() != pod.uid() || !self.scene.leaving.contains(node.name()));
-        let domains = others.flat_map(|(other, node)| {
+        let domains = self.others(pod).flat_map(|(other, node)| {
             pod.keeps_apart_from(other).filter_map(|key| Some((key, node.labels().get(key)?.as_str())))
         });
         domains.collect()

@@ -53,7 +53,12 @@ impl Types {
     pub fn function(&mut self, Function { token, inputs, outputs }: &Function) -> (String, Json) {
         let mut bare =
             |object: &ObjectShape| self.object(&ObjectShape { description: String::new(), ..object.clone() });
-        ((*token).into(), json!({"description": inputs.description, "inputs": bare(inputs), "outputs": bare(outputs)}))
+        let mut entry = json!({"description": inputs.description, "inputs": bare(inputs), "outputs": bare(outputs)});
+        // The Python SDK would insist that a result's "text or enum" is a dict.
+        for result in entry["outputs"]["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
+            result.as_object_mut().map(|result| result.remove("oneOf"));
+        }
+        ((*token).into(), entry)
     }
 
     fn reference(&mut self, shape: &Shape) -> Json {

@@ -32,8 +32,8 @@ class GetNodeGroupResult:
         if autoscaling and not isinstance(autoscaling, bool):
             raise TypeError("Expected argument 'autoscaling' to be a bool")
         pulumi.set(__self__, "autoscaling", autoscaling)
-        if capacity_type and not isinstance(capacity_type, dict):
-            raise TypeError("Expected argument 'capacity_type' to be a dict")
+        if capacity_type and not isinstance(capacity_type, str):
+            raise TypeError("Expected argument 'capacity_type' to be a str")
         pulumi.set(__self__, "capacity_type", capacity_type)
         if cloud and not isinstance(cloud, str):
             raise TypeError("Expected argument 'cloud' to be a str")
@@ -47,8 +47,8 @@ class GetNodeGroupResult:
         if current_size and not isinstance(current_size, int):
             raise TypeError("Expected argument 'current_size' to be a int")
         pulumi.set(__self__, "current_size", current_size)
-        if deletion_policy and not isinstance(deletion_policy, dict):
-            raise TypeError("Expected argument 'deletion_policy' to be a dict")
+        if deletion_policy and not isinstance(deletion_policy, str):
+            raise TypeError("Expected argument 'deletion_policy' to be a str")
         pulumi.set(__self__, "deletion_policy", deletion_policy)
         if desired_size and not isinstance(desired_size, int):
             raise TypeError("Expected argument 'desired_size' to be a int")
@@ -89,14 +89,14 @@ class GetNodeGroupResult:
         if name_prefix and not isinstance(name_prefix, str):
             raise TypeError("Expected argument 'name_prefix' to be a str")
         pulumi.set(__self__, "name_prefix", name_prefix)
-        if replace_strategy and not isinstance(replace_strategy, dict):
-            raise TypeError("Expected argument 'replace_strategy' to be a dict")
+        if replace_strategy and not isinstance(replace_strategy, str):
+            raise TypeError("Expected argument 'replace_strategy' to be a str")
         pulumi.set(__self__, "replace_strategy", replace_strategy)
         if scaleway and not isinstance(scaleway, dict):
             raise TypeError("Expected argument 'scaleway' to be a dict")
         pulumi.set(__self__, "scaleway", scaleway)
-        if status and not isinstance(status, dict):
-            raise TypeError("Expected argument 'status' to be a dict")
+        if status and not isinstance(status, str):
+            raise TypeError("Expected argument 'status' to be a str")
         pulumi.set(__self__, "status", status)
         if tags and not isinstance(tags, dict):
             raise TypeError("Expected argument 'tags' to be a dict")

@@ -19,12 +19,18 @@ impl Eks {
     }
 
     pub(crate) async fn first_machine(&self, spec: &Spec<Self>) -> Result<Option<Machine>> {
-        let region = self.place(&spec.block).await?.region;
+        let place = self.place(&spec.block).await?;
+        let (region, mut zones) = (place.region.clone(), Vec::new());
+        if let Some(id) = &self.cluster(&place, Fresh::ANY).await?.resources_vpc_config.vpc_id {
+            let vpc = self.ec2.vpc(&region, id, Fresh::ANY).await?;
+            let own = vpc.subnets.iter().filter(|subnet| spec.block.subnet_ids.contains(&subnet.subnet_id));
+            zones.extend(own.map(|subnet| subnet.availability_zone.clone()));
+        }
         let template = self.checked_template(&region, spec, &mut Faults::default()).await?;
         let names = template
             .and_then(|template| template.instance_type())
             .map_or(spec.instance_types.clone(), |name| vec![name]);
         let Some(first) = names.first() else { return Ok(None) };
-        Ok(self.ec2.instance_types(&region, &names).await?.get(first).map(|found| found.machine()))
+        Ok(self.ec2.instance_types(&region, &names).await?.get(first).map(|found| found.machine(zones)))
     }
 }

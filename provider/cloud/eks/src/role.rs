@@ -109,8 +109,7 @@ impl Eks {
     ) -> Result<bool> {
         let Some(role) = generated(spec) else { return Ok(false) };
         let create = async {
-            // Said first, so that the role is on record even if the run is killed.
-            run.context.progress(format!("creating the node role {role}"));
+            run.context.put_on_record(format!("creating the node role {role}")).await;
             let trust = json!({
                 "Version": "2012-10-17",
                 "Statement": [{"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"}],

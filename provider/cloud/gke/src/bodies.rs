@@ -55,7 +55,7 @@ pub fn update(call: Call, step: &Step<'_, Gke>) -> Json {
             "desiredNodePoolAutoscaling": autoscaling(target, live.record.autoprovisioned),
         }}),
         Call::Locations => json!({"locations": target.block.node_locations}),
-        Call::Size => json!({"nodeCount": zones::nodes_in_each(target)}),
+        Call::Size => json!({"nodeCount": zones::resized(step)}),
         Call::Management => json!({"management": management(target)}),
         Call::UpgradeSettings => json!({"upgradeSettings": upgrade_settings(target, wanted)}),
         Call::DrainConfig | Call::MaintenancePolicy => changed_parts(step, "gke", &block),

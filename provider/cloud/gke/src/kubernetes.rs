@@ -33,6 +33,7 @@ impl Gke {
         let machine = |described: &Json| {
             Some(Machine {
                 name: name.clone(),
+                zones: spec.block.node_locations.clone(),
                 is_arm: described["architecture"] == "ARM64",
                 cpus: described["guestCpus"].as_f64()?,
                 memory: described["memoryMb"].as_f64()? * f64::from(1 << 20),

@@ -20,6 +20,8 @@ pub struct Record {
     pub owned: Owned,
     /// Whether node auto-provisioning may delete the pool. It is part of the autoscaling settings.
     pub autoprovisioned: bool,
+    /// The most nodes that it has in one zone.
+    pub fullest_zone: u32,
 }
 
 pub fn group(place: &Place, pool: &Pool, machines: Machines, declared: Option<&Spec<Gke>>) -> Result<Group<Gke>> {
@@ -41,7 +43,11 @@ pub fn group(place: &Place, pool: &Pool, machines: Machines, declared: Option<&S
             operation: None,
             effective_taints: pool.config.taints.clone(),
         },
-        record: Record { owned, autoprovisioned: pool.autoscaling.autoprovisioned },
+        record: Record {
+            owned,
+            fullest_zone: machines.fullest_zone,
+            autoprovisioned: pool.autoscaling.autoprovisioned,
+        },
         ..Group::new(place.pool_id(&pool.name), spec)
     })
 }

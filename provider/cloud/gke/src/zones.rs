@@ -1,6 +1,6 @@
 //! Totals over zones. GKE can be given only a number of nodes for each zone.
 
-use nodegroup_group::{Faults, Spec, Spread};
+use nodegroup_group::{Faults, Spec, Spread, Step};
 
 use crate::Gke;
 
@@ -44,4 +44,13 @@ pub fn check(spec: &Spec<Gke>, faults: &mut Faults) {
         );
         faults.refuse(path, reason);
     }
+}
+
+/// The count that a resize gives every zone. An autoscaler may have filled them unevenly, and growing the pool
+/// must not take nodes from the fullest, as far as its upper bound allows.
+pub fn resized(Step { live, target, .. }: &Step<'_, Gke>) -> u32 {
+    let (each, sizes, spread) = (nodes_in_each(target), target.sizes(), spread(target));
+    let is_growing = sizes.autoscaling && each * spread.zones > live.size;
+    let most = spread.to_nodes(sizes.max) / spread.zones;
+    if is_growing { each.max(live.record.fullest_zone.min(most)) } else { each }
 }

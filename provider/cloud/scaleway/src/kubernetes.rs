@@ -29,6 +29,7 @@ impl Scaleway {
         Ok(self.node_types(zone).await?.get(&name).and_then(|kind| {
             Some(Machine {
                 name,
+                zones: vec![zone.clone()],
                 is_arm: kind.arch.as_deref() == Some("arm64"),
                 cpus: kind.ncpus?.into(),
                 memory: kind.ram? as f64,

@@ -4,8 +4,36 @@ use std::collections::{HashMap, HashSet};
 
 use tokio::time::Instant;
 
-use super::{Drain, Ending, Moves, Outlook, TICK};
-use crate::{Prospect, marks::Mark, objects::Node, rooms::Rooms, scene::Scene, some_of};
+use super::{Drain, Ending, Moves, Outlook, Successor, TICK};
+use crate::{
+    Prospect,
+    fit::Misfit,
+    marks::{self, Mark},
+    objects::Node,
+    resources::GPU,
+    rooms::Rooms,
+    scene::Scene,
+    some_of,
+};
+
+/// How long Ready nodes get to show their devices and to lose the taints that they start with.
+const WARM_UP_SECONDS: i64 = 300;
+
+impl Successor {
+    /// Whether its nodes may come to fit a pod by themselves, once their agents and device plugins run.
+    fn may_outgrow(&self, misfit: &Misfit) -> bool {
+        let has_gpus = self.machine.as_ref().map(|machine| machine.has_gpus);
+        match misfit {
+            Misfit::Taint(key) => {
+                !self.taint_keys.contains(key) || ["not-ready", "startup"].iter().any(|word| key.contains(word))
+            }
+            Misfit::Lacks(resource) if resource == GPU => has_gpus != Some(false),
+            Misfit::Lacks(resource) => resource.contains('/'),
+            Misfit::Selector => has_gpus == Some(true),
+            _ => false,
+        }
+    }
+}
 
 impl Drain<'_> {
     /// Nothing tells a delete that it is part of a destroy, except that no node would be left.
@@ -18,8 +46,9 @@ impl Drain<'_> {
         self.order.prospects.iter().filter(|prospect| !state.is_leaving(&prospect.group)).cloned().collect()
     }
 
-    fn successor_nodes<'s>(&self, scene: &Scene<'s>) -> Vec<&'s Node> {
-        let is_successor = |node: &&Node| self.order.successor.as_ref().is_some_and(|(group, _)| node.is_in(group));
+    pub(super) fn successor_nodes<'s>(&self, scene: &Scene<'s>) -> Vec<&'s Node> {
+        let is_successor =
+            |node: &&Node| self.order.successor.as_ref().is_some_and(|successor| node.is_in(&successor.group));
         scene.staying.iter().copied().filter(is_successor).collect()
     }
 
@@ -29,7 +58,7 @@ impl Drain<'_> {
             return Outlook::Idle;
         }
         let ready = self.successor_nodes(scene).iter().filter(|node| node.takes_pods()).count();
-        if let Some((successor, needed)) = &self.order.successor
+        if let Some(Successor { group: successor, nodes: needed, .. }) = &self.order.successor
             && ready < *needed as usize
             && !self.cluster.state().is_leaving(successor)
         {
@@ -39,8 +68,14 @@ impl Drain<'_> {
             ));
         }
         let mut rooms = Rooms::new(scene, &self.prospects());
-        let blocker =
-            |pod| scene.blocker(pod).or_else(|| Some(format!("pod {}: {}", pod.title(), rooms.place(pod).err()?)));
+        let mut may_pass = marks::now() < self.since + WARM_UP_SECONDS;
+        let blocker = |pod| {
+            let (misfit, blocker) = (rooms.place(pod).err(), scene.blocker(pod));
+            let is_warming_up =
+                |misfit: &Misfit| self.order.successor.as_ref().is_some_and(|successor| successor.may_outgrow(misfit));
+            may_pass &= blocker.is_none() && misfit.as_ref().is_none_or(is_warming_up);
+            blocker.or_else(|| Some(format!("pod {}: {}", pod.title(), misfit?)))
+        };
         let blockers = pods.iter().map(|pod| pod.as_ref()).filter_map(blocker).collect::<Vec<_>>();
         let state = self.cluster.state();
         let late =
@@ -48,6 +83,9 @@ impl Drain<'_> {
         match late {
             _ if blockers.is_empty() => Outlook::Clear,
             Some(group) => Outlook::Waiting(format!("no node of the new group {} is Ready", group.value)),
+            None if may_pass => {
+                Outlook::Waiting(format!("the new nodes may still be starting: {}", some_of(blockers, "; ")))
+            }
             None => Outlook::Hopeless(some_of(blockers, "; ")),
         }
     }

@@ -48,13 +48,13 @@ impl<C: Cloud> Lifecycle<C> {
             self.memory.note_write();
             let Err(mut error) = outcome else {
                 self.cluster(&spec).welcome(C::nodes(&group), group.size > 0);
-                return Ok(self.state(&group, &inputs));
+                return Ok(self.state(&group, &inputs, &state::newborn()));
             };
 
             if group.worth_retrying && attempt < ATTEMPTS {
                 attempt += 1;
                 context.warn(format!("{error}. That usually passes, so the group is deleted and created again (attempt {attempt} of {ATTEMPTS})"));
-                match self.remove(&run, &group, Some(&inputs.spec)).await {
+                match self.discard(&run, &group, Some(&inputs.spec)).await {
                     Ok(()) => continue,
                     Err(cause) => error = cause,
                 }
@@ -64,7 +64,7 @@ impl<C: Cloud> Lifecycle<C> {
                 error.kind,
                 format!("{doing}: {error}. The group is in the stack, and the next `pulumi up` {next}"),
             );
-            let outputs = self.outputs(&group, Some(&inputs.spec), &[&inputs.props]);
+            let outputs = self.outputs(&group, Some(&inputs.spec), &[&inputs.props, &state::newborn()]);
             return Err(state::partial(error, &group.id, outputs, Awaited::Ready));
         }
     }
@@ -87,19 +87,23 @@ impl<C: Cloud> Lifecycle<C> {
 
     /// Asks for the group. When an answer is lost, the marker, which is new in each attempt, tells whether it was made.
     async fn request(&self, run: &Run<'_>, spec: &Spec<C>) -> Result<Accepted> {
-        let (mut backoff, mut may_exist) = (run.backoff(), false);
+        run.context.put_on_record(format!("asking {} for the group {}", C::TITLE, spec.name())).await;
+        let (mut backoff, mut may_exist, mut was_unanswered) = (run.backoff(), false, false);
         let error = loop {
             let mut error = match run.persist(|| self.cloud.create(run, spec)).await {
                 Ok(accepted) => return Ok(accepted),
                 Err(error) => error,
             };
+            was_unanswered |= error.kind == ErrorKind::Unanswered;
             may_exist |= matches!(error.kind, ErrorKind::Unanswered | ErrorKind::NameTaken);
             match self.cloud.list(spec, spec.name.as_deref(), Fresh::now()).await.map(|mut groups| groups.pop()) {
                 Ok(Some(group)) if Marker::of(&group.spec) == Marker::of(spec) => {
                     return Ok(Accepted { id: group.id, operation: None });
                 }
                 Ok(Some(group)) => (error, may_exist) = (name_taken(run.context, &group), false),
-                Ok(None) => may_exist = error.kind == ErrorKind::Unanswered,
+                // A listing may lag behind a create whose answer was lost.
+                Ok(None) if was_unanswered && error.kind == ErrorKind::NameTaken => error.kind = ErrorKind::Unanswered,
+                Ok(None) => may_exist = was_unanswered && error.kind != ErrorKind::Refused,
                 Err(_) if may_exist => error.kind = ErrorKind::Unanswered,
                 Err(_) => {}
             }

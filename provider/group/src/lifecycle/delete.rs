@@ -2,8 +2,19 @@
 
 use nodegroup_plugin::{Context, Props, Stored};
 
-use super::{Lifecycle, WRITE_LIMIT, memory::Outgoing};
-use crate::{Cloud, DeletionPolicy, Error, Result, Spec, Status, model::drain::DrainRules};
+use super::{
+    Lifecycle, WRITE_LIMIT,
+    memory::Outgoing,
+    state::{is_stillborn, status_after},
+};
+use crate::{Cloud, DeletionPolicy, Error, Group, Result, Spec, Status, model::drain::DrainRules};
+
+/// The engine keeps state as it was after a failed delete, so an `up` would take the group for whole.
+pub(super) fn half_deleted(error: Error) -> Error {
+    let advice = "The stack still holds the group, however far its deletion got: run the same command again, or \
+                  `pulumi refresh` before any other";
+    Error::new(error.kind, format!("{error}. {advice}"))
+}
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn delete_group(&self, context: &Context, stored: Stored) -> Result<()> {
@@ -12,13 +23,16 @@ impl<C: Cloud> Lifecycle<C> {
         // The program's own policy wins, or a replaced group that PREVENT holds could never be let go.
         let old_policy = declared.as_ref().and_then(|declared| declared.deletion_policy);
         let policy = self.memory.recall(&context.urn).checked.map_or(old_policy, |checked| checked.deletion_policy);
-        if [policy, old_policy].contains(&Some(DeletionPolicy::Abandon)) {
+        // A group that never came up makes way for the next try, which may need its name.
+        let is_retried = is_stillborn(&outputs) && self.memory.recall(&context.urn).outgoing.is_some();
+        if [policy, old_policy].contains(&Some(DeletionPolicy::Abandon)) && !is_retried {
             context.warn(format!("deletionPolicy is ABANDON, so {} keeps running, unmanaged", stored.id));
             return Ok(());
         }
 
         let run = self.run(context, WRITE_LIMIT);
         let live = self.current(&run, &stored.id, declared.as_ref()).await?;
+        let live = live.map(|live| Group { status: status_after(live.status, &outputs), ..live });
         if let Some(live) = &live {
             if policy == Some(DeletionPolicy::Prevent)
                 && !matches!(live.status, Status::CreateFailed | Status::Deleting)
@@ -38,7 +52,7 @@ impl<C: Cloud> Lifecycle<C> {
             Some(spec) => {
                 // The drain may have used up the time, and this must not be what fails.
                 let run = self.run(context, WRITE_LIMIT);
-                run.persist(|| self.cloud.clean_up(&run, &spec)).await
+                run.persist(|| self.cloud.clean_up(&run, &spec)).await.map_err(half_deleted)
             }
             None => Ok(()),
         }

@@ -2,9 +2,13 @@
 
 use nodegroup_plugin::{ChangeRequest, Context, Diff, DiffEntry, Props, decode};
 
-use super::{Inputs, Lifecycle, READ_LIMIT, memory::Outgoing, state::Unrolled};
+use super::{
+    Inputs, Lifecycle, READ_LIMIT,
+    memory::Outgoing,
+    state::{Unrolled, is_stillborn},
+};
 use crate::{
-    Change, Changes, Cloud, Path, ReplaceStrategy, Result, Spec, Status,
+    Change, Changes, Cloud, DeletionPolicy, Path, ReplaceStrategy, Result, Spec, Status,
     model::sizes,
     plan::{announce, comparison::Comparison, table::Effect},
 };
@@ -57,8 +61,9 @@ impl<C: Cloud> Lifecycle<C> {
             adopting: notes.imported,
         };
         let (mut changes, overtaken) = (comparison.changes(), comparison.is_overtaken());
-        if !notes.refreshing {
-            comparison.roll_again(&Unrolled::of(&outputs.json).0, &mut changes);
+        let unrolled = Unrolled::of(&outputs.json);
+        if !notes.refreshing && unrolled.operation.is_none() {
+            comparison.roll_again(&unrolled.paths, &mut changes);
         }
         if let Some(forced) = forced {
             for change in changes.0.iter_mut().filter(|change| change.path == forced.path) {
@@ -87,7 +92,9 @@ impl<C: Cloud> Lifecycle<C> {
         }
 
         let replacing = changes.replacing();
-        let has_failed = decode(&outputs.json["status"]) == Ok(Status::CreateFailed) && !notes.imported;
+        let is_half_deleted = decode(&outputs.json["status"]) == Ok(Status::DeleteFailed) && !notes.imported;
+        let has_failed = is_stillborn(&outputs.json)
+            || is_half_deleted && news.spec.deletion_policy != Some(DeletionPolicy::Prevent);
         if has_failed {
             diff.entries.push(entry("status".into(), true));
         }
@@ -102,7 +109,7 @@ impl<C: Cloud> Lifecycle<C> {
             resizes: changes.has(sizes::DESIRED),
             changes_version: changes.has("version"),
         });
-        // A group that never came up has nothing to hand over, and holds the name.
+        // Such a group has nothing to hand over, and holds the name.
         let frees_name = has_failed && notes.has_fixed_name() && news.spec.name == held.name;
         diff.delete_first =
             outgoing.is_some() && (news.spec.replace_strategy == Some(ReplaceStrategy::DeleteFirst) || frees_name);

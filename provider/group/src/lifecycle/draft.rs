@@ -6,7 +6,9 @@ use super::{
     Inputs, Lifecycle,
     check::{name_in_the_way, prevented},
     kin::import_command,
+    kubernetes::node_count,
     memory::{Notes, Outgoing},
+    state::is_stillborn,
 };
 use crate::{
     Cloud, DeletionPolicy, Error, ErrorKind, Faults, Group, Json, Path, ReplaceStrategy, Result, Run, Spec, Status,
@@ -72,6 +74,15 @@ impl<C: Cloud> Lifecycle<C> {
             announce_place(context, inputs, &spec, &place);
             return Ok(Some(Draft { spec, is_successor: outgoing.is_some() }));
         };
+        if let Some(old) = legacy.living.iter().find(|old| old.status != Status::CreateFailed)
+            && outgoing.is_none()
+            && spec.deletion_policy == Some(DeletionPolicy::Prevent)
+        {
+            let name = old.spec.name();
+            return Err(Error::refused(format!(
+                "deletionPolicy: PREVENT forbids replacing {name}, which this resource created; set the policy to DELETE first"
+            )));
+        }
         let is_abandoned =
             |outgoing: &Outgoing| decode(&outgoing.outputs["deletionPolicy"]) == Ok(DeletionPolicy::Abandon);
         if spec.deletion_policy == Some(DeletionPolicy::Abandon)
@@ -85,8 +96,7 @@ impl<C: Cloud> Lifecycle<C> {
             rules.kubeconfig = outgoing.outputs["drain"]["kubeconfig"].as_str().map(Into::into);
         }
         let serving = self.reach(run, &legacy.living, &rules, outgoing.is_some()).await?;
-        let counted =
-            serving.iter().filter(|_| !C::TELLS_LIVE_SIZE).map(|old| old.session.count(&C::nodes(&old.group)));
+        let counted = serving.iter().map(|old| node_count(&old.group, Some(&old.session)));
         take_over_size(context, inputs, &mut spec, counted.max().unwrap_or(legacy.size), outgoing);
         announce_place(context, inputs, &spec, &place);
 
@@ -183,8 +193,10 @@ fn announce_replacement<C: Cloud>(
     faults: &mut Faults,
 ) {
     let Outgoing { outputs, causes, .. } = outgoing;
-    if decode(&outputs["status"]) == Ok(Status::CreateFailed) {
-        return context.info("replaces the group, because its creation failed");
+    match decode(&outputs["status"]) {
+        _ if is_stillborn(outputs) => return context.info("replaces the group, because its creation failed"),
+        Ok(Status::DeleteFailed) => return context.info("replaces the group, because its deletion failed half way"),
+        _ => {}
     }
     if causes.is_empty() {
         return;

@@ -1,17 +1,12 @@
 //! Predecessors and successors, found through this run's notes and through the marker label.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures::future::try_join_all;
 use nodegroup_drain::Prospect;
 
-use super::{Lifecycle, memory::Outgoing, wait::gone};
-use crate::{
-    Cloud, Error, Fresh, Group, Result, Run, Spec, Status, catalog::RESOURCE, model::marker::Marker, plan::held,
-};
-
-/// How long a successor's own Delete may take to arrive, when a destroy removes both.
-const DESTROY_SKEW: Duration = Duration::from_secs(1);
+use super::{Lifecycle, memory::Outgoing};
+use crate::{Cloud, Fresh, Group, Result, Run, Spec, Status, catalog::RESOURCE, model::marker::Marker};
 
 /// What a census keeps of a group.
 pub(super) struct Listed {
@@ -93,6 +88,11 @@ impl<C: Cloud> Lifecycle<C> {
         let mut living = groups.clone();
         if let Some(outgoing) = outgoing.filter(|outgoing| C::recognises(&outgoing.id)) {
             let live = self.current(run, &outgoing.id, None).await?;
+            // A healthy predecessor is the one that serves, and a marker is no reason to prefer another.
+            if live.as_ref().is_some_and(|live| live.status == Status::Active) {
+                groups.clear();
+                living.clear();
+            }
             living.extend(live.clone());
             groups.extend(live.or_else(|| departed(outgoing)));
         }
@@ -102,43 +102,12 @@ impl<C: Cloud> Lifecycle<C> {
         Ok(size.map(|size| Legacy { size, spec: serving.map(|group| group.spec), living }))
     }
 
-    /// The group that takes over from `old`, unless that is being deleted too.
-    pub(super) async fn successor(&self, run: &Run<'_>, old: &Group<C>) -> Result<Option<Group<C>>> {
-        let urn = &run.context.urn;
-        if let Some(id) = self.memory.recall(urn).current_id.filter(|id| *id != old.id && C::recognises(id)) {
-            let found = self.current(run, &id, None).await?;
-            return found.map(Some).ok_or_else(|| gone().during(format!("its successor {id}")));
-        }
-        let own = Marker::of(&old.spec);
+    /// The last group that this resource created after `old`, going by their markers.
+    pub(super) async fn youngest_after(&self, run: &Run<'_>, old: &Group<C>) -> Result<Option<Group<C>>> {
+        let (urn, own) = (&run.context.urn, Marker::of(&old.spec));
         let is_younger =
             |listed: &Listed| listed.marker.as_ref().is_some_and(|m| m.is_from(urn)) && listed.marker > own;
-        let younger = self.neighbours(run, &old.spec, is_younger).await?;
-        let Some(youngest) = younger.into_iter().max_by_key(|group| Marker::of(&group.spec)) else { return Ok(None) };
-        run.pause(DESTROY_SKEW).await?;
-        if self.memory.is_deleting(&youngest.id) {
-            return Ok(None);
-        }
-        Ok(self.current(run, &youngest.id, None).await?.filter(|group| group.status != Status::Deleting))
-    }
-
-    /// Makes sure that the successor is ready, and has as many nodes as `size` if its bounds allow.
-    pub(super) async fn ready_successor(&self, run: &Run<'_>, successor: &mut Group<C>, size: u32) -> Result<()> {
-        let spec = successor.spec.clone();
-        self.join(run, successor, &spec).await?;
-        let (sizes, spread) = (held::held_sizes(successor, None), C::spread(&spec));
-        let needed = sizes.fit(spread.to_units(size), spread);
-        if successor.status == Status::Active && sizes.autoscaling && needed > sizes.size {
-            run.context.info(format!("grows its successor {} to {} nodes first", spec.name(), spread.to_nodes(needed)));
-            self.resize(run, successor, needed).await?;
-        }
-        match successor.status {
-            Status::Active => Ok(()),
-            _ => Err(Error::refused(format!(
-                "its successor {} is not ready, so both groups stay: {}. Mend or undo the change and run `pulumi up` again",
-                spec.name(),
-                successor.condition()
-            ))),
-        }
+        Ok(self.neighbours(run, &old.spec, is_younger).await?.into_iter().max_by_key(|group| Marker::of(&group.spec)))
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, PoisonError};
 
 use futures::FutureExt;
 use nodegroup_drain::{Cluster, Credentials, Prospect, Session, Sketch};
+use nodegroup_plugin::conceal;
 
 use super::Lifecycle;
 use crate::{
@@ -29,6 +30,11 @@ fn taints(inputs: &Portable) -> Vec<nodegroup_drain::Taint> {
     inputs.taints.iter().map(convert).collect()
 }
 
+/// How many nodes a group has: by its cloud's word where that tells, and else as Kubernetes shows, if that is in reach.
+pub(super) fn node_count<C: Cloud>(group: &Group<C>, session: Option<&Session>) -> u32 {
+    session.filter(|_| !C::TELLS_LIVE_SIZE).map_or(group.size, |session| session.count(&C::nodes(group)))
+}
+
 impl<C: Cloud> Group<C> {
     /// Whether it may have nodes with pods on them.
     pub(super) fn may_serve(&self) -> bool {
@@ -48,7 +54,9 @@ impl<C: Cloud> Group<C> {
     /// The nodes that its autoscaler could add, if any.
     pub(super) fn prospect(&self) -> Option<Prospect> {
         let sizes = held::held_sizes(self, None);
-        let can_grow = sizes.autoscaling && sizes.size < sizes.max && self.status == Status::Active;
+        // Where the cloud keeps no switch, a fixed group of 0 has the bounds of one that may grow to 1.
+        let is_parked = self.spec.autoscaling.is_none() && sizes.max <= C::LEAST_MAX_SIZE;
+        let can_grow = sizes.autoscaling && sizes.size < sizes.max && self.status == Status::Active && !is_parked;
         can_grow.then(|| Prospect {
             group: C::nodes(self),
             labels: self.spec.labels.clone(),
@@ -67,10 +75,14 @@ impl<C: Cloud> Lifecycle<C> {
         let (cloud, located) = (self.cloud.clone(), Arc::new(spec.clone()));
         let fetch = move || {
             let (cloud, located) = (cloud.clone(), located.clone());
-            async move { cloud.access(&located).await.map_err(|error| error.message) }.boxed()
+            async move {
+                cloud.access(&located).await.inspect(|access| conceal(&access.token)).map_err(|error| error.message)
+            }
+            .boxed()
         };
         let credentials =
             rules.kubeconfig.clone().map_or_else(|| Credentials::Cloud(Arc::new(fetch)), Credentials::Kubeconfig);
+        credentials.written_tokens().iter().for_each(|token| conceal(token));
         let cluster = self.cluster(spec);
         run.guard(async { cluster.open(credentials).await.map_err(Error::refused) }).await
     }
@@ -124,14 +136,14 @@ impl<C: Cloud> Lifecycle<C> {
         let (selector, prospects) = (C::nodes(group), self.prospects(run, group).await?);
         let findings = self.cluster(&group.spec).forecast_replacement(session, &selector, sketch.as_ref(), &prospects);
         let name = group.spec.name();
-        session
-            .check_count(&selector, group.counted_nodes())
-            .map_err(|error| Error::refused(format!("{name}: {error}. {WAYS_OUT}")))?;
+
         if findings.pods > 0 {
             run.context.info(format!("{} pods move off {name} before it is deleted", findings.pods));
         }
         findings.warnings.into_iter().for_each(|warning| run.context.warn(warning));
-        let Some(blockers) = findings.blockers else { return Ok(()) };
+        let Some(blockers) = session.check_count(&selector, group.counted_nodes()).err().or(findings.blockers) else {
+            return Ok(());
+        };
         let message = format!("{name} cannot be drained: {blockers}");
         if is_certain && !rules.force {
             return Err(Error::refused(format!("{message}. Nothing was created. {WAYS_OUT}")));

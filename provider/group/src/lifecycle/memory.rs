@@ -26,6 +26,8 @@ pub struct Notes {
     pub imported: bool,
     /// The group that the program's resource stands for.
     pub current_id: Option<String>,
+    /// Whether this run failed to make that group ready.
+    pub is_unready: bool,
     /// The group that a Create would replace.
     pub outgoing: Option<Outgoing>,
 }

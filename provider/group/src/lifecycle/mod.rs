@@ -7,6 +7,7 @@ mod delete;
 mod diff;
 mod draft;
 mod find;
+mod handover;
 mod kin;
 mod kubernetes;
 pub mod memory;
@@ -79,6 +80,14 @@ impl<C: Cloud> Lifecycle<C> {
         self.inputs(value).ok()
     }
 
+    /// Ends a create or an update. A predecessor on another cloud has only this note to go by.
+    fn conclude(&self, context: &Context, outcome: Result<State, Failure>) -> Result<State, Failure> {
+        self.memory.note(&context.urn, |notes| {
+            notes.is_unready = outcome.as_ref().is_err_and(|failure| failure.partial.is_some())
+        });
+        outcome.inspect(|_| context.conclude())
+    }
+
     fn are_neighbours(one: &Spec<C>, other: &Spec<C>) -> bool {
         Self::location(&one.to_json()) == Self::location(&other.to_json())
     }
@@ -100,7 +109,7 @@ impl<C: Cloud> Resource for Lifecycle<C> {
     }
 
     async fn create(&self, context: &Context, inputs: Value) -> Result<State, Failure> {
-        self.create_group(context, inputs).await.inspect(|_| context.conclude())
+        self.conclude(context, self.create_group(context, inputs).await)
     }
 
     async fn read(&self, context: &Context, stored: Stored) -> Result<Option<State>, Failure> {
@@ -108,7 +117,7 @@ impl<C: Cloud> Resource for Lifecycle<C> {
     }
 
     async fn update(&self, context: &Context, request: ChangeRequest) -> Result<State, Failure> {
-        self.update_group(context, request).await.inspect(|_| context.conclude())
+        self.conclude(context, self.update_group(context, request).await)
     }
 
     async fn delete(&self, context: &Context, stored: Stored) -> Result<(), Failure> {

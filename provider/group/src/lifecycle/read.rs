@@ -30,10 +30,13 @@ impl<C: Cloud> Lifecycle<C> {
         };
 
         let sources = olds.iter().map(|olds| &olds.props).chain([&old_outputs]).collect::<Vec<_>>();
-        let outputs = Unrolled::of(&old_outputs.json).note_in(self.outputs(&group, declared, &sources));
+        let unrolled = Unrolled::of(&old_outputs.json);
+        let outputs = unrolled.note_in(self.outputs(&group, declared, &sources));
         // A clean read would make the engine forget that the group has yet to become ready.
         if let Some(awaited) = Awaited::of(&old_outputs.json)
-            && (group.status.is_passing() || awaited == Awaited::Ready && group.status != Status::Active)
+            && (group.status.is_passing()
+                || unrolled.operation.is_some()
+                || awaited == Awaited::Ready && group.status != Status::Active)
         {
             return Err(partial(Error::refused(group.condition()), &group.id, outputs, awaited));
         }

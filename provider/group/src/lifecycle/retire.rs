@@ -1,13 +1,14 @@
 //! Takes a living group out of service: its successor first, then its pods, and only then the cloud's delete.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use nodegroup_drain::{Cluster, Drain, Ending, Order};
+use futures::FutureExt;
+use nodegroup_drain::{Cluster, Drain, Ending, Session};
 use tokio::time::Instant;
 
 use super::{
     Lifecycle, adjust,
-    kubernetes::{WAYS_OUT, out_of_reach},
+    kubernetes::{WAYS_OUT, node_count, out_of_reach},
 };
 use crate::{Cloud, Error, ErrorKind, Group, Result, Run, Spec, Status, model::drain::DrainRules};
 
@@ -34,6 +35,16 @@ fn tolerate(run: &Run<'_>, what: &str, outcome: Result<()>) -> Result<()> {
         other => return other,
     }
     Ok(())
+}
+
+/// A fault of the successor stops the delete, unless that is forced.
+fn unless_forced<T: Default>(run: &Run<'_>, rules: &DrainRules, outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(error) if rules.force => {
+            tolerate(run, "drain.force goes on without a successor", Err(error)).map(|()| T::default())
+        }
+        other => other,
+    }
 }
 
 /// `None` if the drain's own time runs out first.
@@ -79,73 +90,27 @@ impl<C: Cloud> Lifecycle<C> {
 
     async fn hand_over_and_remove<'a>(&self, run: &Run<'a>, retirement: &mut Retirement<'a, C>) -> Result<()> {
         let Retirement { live, rules, cluster, .. } = &*retirement;
-        let has_duties = !matches!(live.status, Status::CreateFailed | Status::Deleting | Status::DeleteFailed);
-        let mut successor = if has_duties { self.successor(run, live).await } else { Ok(None) };
-        if let Err(error) = &successor
-            && rules.force
-        {
-            successor = tolerate(run, "drain.force goes on without a successor", Err(error.clone())).map(|()| None);
-        }
-        let mut successor = successor?;
-        let is_near = |other: &&Group<C>| Self::are_neighbours(&other.spec, &live.spec);
+        let mut heir = unless_forced(run, rules, self.heir(run, live).await)?;
+        // Both at once, or another delete of this run could take the cluster's last nodes to be going.
         cluster.set_leaving(&C::nodes(live), true);
-        if let Some(successor) = successor.as_ref().filter(is_near).filter(|successor| successor.size > 0) {
-            cluster.expect(C::nodes(successor));
+        if let Some(heir) = heir.as_ref().filter(|heir| heir.brings_nodes_for(live)) {
+            cluster.expect(C::nodes(&heir.group));
         }
 
-        let mut session = None;
-        if rules.evicts && live.may_serve() {
-            match self.connect(run, &live.spec, rules).await {
-                Ok(opened) => session = Some(opened),
-                Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
-                Err(error) if live.status == Status::CreateFailed => {
-                    tracing::debug!("a failed group goes undrained: {error}")
-                }
-                Err(error) => return Err(out_of_reach(live, &error)),
-            }
-        }
-        let count = |group: &Group<C>| {
-            session
-                .as_ref()
-                .filter(|_| !C::TELLS_LIVE_SIZE)
-                .map_or(group.size, |session| session.count(&C::nodes(group)))
-        };
-        let nodes = count(live);
+        let session = self.session_to_drain(run, live, rules).await?;
+        let nodes = node_count(live, session.as_deref());
         let limit = rules.timeout(nodes);
         let run = &run.extended(limit);
-        if let Some(successor) = &mut successor {
-            // A cloud that tells no live size may have more nodes than its record says, and a resize would take them away.
-            let lacking = if count(successor) < nodes { nodes } else { 0 };
-            let ready = self.ready_successor(run, successor, lacking);
-            match rules.force {
-                false => ready.await?,
-                true => {
-                    let ready = tokio::time::timeout(limit, ready)
-                        .await
-                        .unwrap_or(Err(Error::refused("it is not ready in time")));
-                    tolerate(run, "drain.force goes on without a successor", ready)?;
-                }
-            }
+        if let Some(heir) = &mut heir {
+            let ready = self.ready_heir(run, heir, nodes, session.as_deref());
+            let ready = tokio::time::timeout(if rules.force { limit } else { Duration::MAX }, ready).await;
+            unless_forced(run, rules, ready.unwrap_or(Err(Error::refused("it is not ready in time"))))?;
         }
 
         let mut is_empty = !live.may_serve();
-        if let Some(opened) = &session {
-            let successor = successor.as_ref().filter(is_near).filter(|successor| successor.status == Status::Active);
-            let mut prospects = self.prospects(run, live).await?;
-            prospects.retain(|prospect| successor.is_none_or(|successor| prospect.group != C::nodes(successor)));
-            prospects.extend(successor.and_then(Group::prospect));
-            let order = Order {
-                group: C::nodes(live),
-                successor: successor
-                    .map(|successor| (C::nodes(successor), count(successor).max(1).min(successor.size))),
-                prospects,
-                force: rules.force,
-            };
-            let counted = opened.check_count(&order.group, live.counted_nodes());
-            counted.or_else(
-                |error| if rules.force { Ok(()) } else { Err(Error::refused(format!("{error}. {WAYS_OUT}"))) },
-            )?;
-            retirement.drain = Some(Drain::new(cluster, opened.clone(), order, run.context));
+        if let Some(session) = session {
+            let order = self.order(run, live, heir.as_ref(), &session, rules).await?;
+            retirement.drain = Some(Drain::new(cluster, session, order, run.context));
             is_empty = self.empty(run, retirement, nodes, limit).await?;
         }
 
@@ -157,6 +122,24 @@ impl<C: Cloud> Lifecycle<C> {
             undo(run, drain, false).await;
         }
         self.remove(run, live, *declared).await
+    }
+
+    /// The way into the cluster, unless there is nothing to drain or the cloud is to do it.
+    async fn session_to_drain(
+        &self,
+        run: &Run<'_>,
+        live: &Group<C>,
+        rules: &DrainRules,
+    ) -> Result<Option<Arc<Session>>> {
+        if !rules.evicts || !live.may_serve() {
+            return Ok(None);
+        }
+        match self.connect(run, &live.spec, rules).await {
+            Ok(session) => Ok(Some(session)),
+            Err(error) if error.kind == ErrorKind::Stopped => Err(error),
+            Err(_) if live.status == Status::CreateFailed => Ok(None),
+            Err(error) => Err(out_of_reach(live, &error)),
+        }
     }
 
     /// Drains the group, and says whether it is empty now. If not, it is to be deleted with its pods.
@@ -193,7 +176,7 @@ impl<C: Cloud> Lifecycle<C> {
             .map_or(String::new(), |reasons| format!(": {reasons}"));
         let cause = match outcome {
             Ok(Some(Ending::Emptied)) => {
-                return run.guard(async { Ok(drain.let_balancers_go().await) }).await.map(|()| true);
+                return run.guard(drain.let_balancers_go().map(|()| Ok(true))).await;
             }
             Ok(Some(Ending::LastNodes)) => {
                 run.context.warn("no Ready node is left outside the groups being deleted, so the pods go with their nodes, unevicted");

@@ -11,7 +11,7 @@ use super::{
     wait::gone,
 };
 use crate::{
-    Cloud, Error, Faults, Fresh, Group, Path, READ_LAG, Result, Run, Spec, Status,
+    Cloud, Error, ErrorKind, Faults, Fresh, Group, Path, READ_LAG, Result, Run, Spec, Status,
     plan::{announce, steps::Plan},
 };
 
@@ -38,7 +38,10 @@ impl<C: Cloud> Lifecycle<C> {
         let may_roll = compared.changes.rolls() || resumed.is_some();
         let run = run.extended(if may_roll { ROLL_LIMIT_PER_NODE * live.size } else { Duration::ZERO });
         let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, unrolled: Unrolled, compared: &Compared<C>| {
-            let advice = "What was done is in the stack, and the next `pulumi up` goes on from there";
+            let advice = match live.status.is_past_repair() {
+                true => "The group is past repair, and the next `pulumi up` replaces it",
+                false => "What was done is in the stack, and the next `pulumi up` goes on from there",
+            };
             let outputs = self.outputs(live, Some(reached), &[&compared.news.props, &compared.olds, &compared.outputs]);
             state::partial(
                 Error::new(error.kind, format!("{doing}: {error}. {advice}")),
@@ -49,10 +52,10 @@ impl<C: Cloud> Lifecycle<C> {
         };
         // The last run's operation went on without it, so state does not say what is left to do.
         if resumed.is_some() {
-            let unrolled = Unrolled::of(&compared.outputs.json);
+            let mut unrolled = Unrolled::of(&compared.outputs.json);
             if !context.preview
                 && !Plan::new(&compared.news.spec, &compared.changes).overtakes(&live)?
-                && let Err(error) = self.join(&run, &mut live, &compared.news.spec).await
+                && let Err(error) = self.catch_up(&run, &mut live, &compared.news.spec, &mut unrolled).await
             {
                 return Err(stop(error, &live, &compared.held, unrolled, &compared));
             }
@@ -74,7 +77,7 @@ impl<C: Cloud> Lifecycle<C> {
             return Ok(self.preview_update(&compared, &live));
         }
         if resumed.is_none() && plan.is_idle() {
-            return Ok(self.state(&live, news));
+            return Ok(self.state(&live, news, &compared.outputs));
         }
         let outcome = self.carry_out(&run, &mut live, &mut plan, &news.spec).await;
         self.memory.note_write();
@@ -88,16 +91,38 @@ impl<C: Cloud> Lifecycle<C> {
                     Error::refused(live.condition()),
                     &live,
                     &news.spec,
-                    Unrolled(plan.unrolled()),
+                    Unrolled::left_by(&plan),
                     &compared,
                 ));
             }
             Err(error) => {
                 self.last_look(&mut live, &news.spec).await;
-                return Err(stop(error, &live, &plan.reached()?, Unrolled(plan.unrolled()), &compared));
+                return Err(stop(error, &live, &plan.reached()?, Unrolled::left_by(&plan), &compared));
             }
         }
-        Ok(self.state(&live, news))
+        Ok(self.state(&live, news, &compared.outputs))
+    }
+
+    /// Waits for what the last run left running, and learns how its roll ended.
+    async fn catch_up(
+        &self,
+        run: &Run<'_>,
+        live: &mut Group<C>,
+        declared: &Spec<C>,
+        unrolled: &mut Unrolled,
+    ) -> Result<()> {
+        if unrolled.operation.is_none() {
+            return self.join(run, live, declared).await;
+        }
+        match self.follow(run, &live.id, unrolled.operation.clone(), "waiting for the roll of the last run").await {
+            Err(error) if error.kind == ErrorKind::Refused => {
+                run.context.warn(format!("the roll of the last run failed: {error}"))
+            }
+            Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+            _ => unrolled.paths.clear(),
+        }
+        unrolled.operation = None;
+        self.settle(run, live, declared).await
     }
 
     /// Waits for whatever the cloud is already doing to the group.
@@ -142,9 +167,10 @@ impl<C: Cloud> Lifecycle<C> {
                     let verb = if step.changes.rolls() { "rolling the nodes for" } else { "changing" };
                     let changes = step.changes;
                     let doing = format!("{verb} {}", announce::names(&changes));
-                    self.follow(run, &live.id, operation, &doing).await.inspect_err(|error| {
-                        if C::SHOWS_FAILED_ROLLS && changes.rolls() && error.kind == crate::ErrorKind::Refused {
+                    self.follow(run, &live.id, operation.clone(), &doing).await.inspect_err(|error| {
+                        if C::SHOWS_FAILED_ROLLS && changes.rolls() {
                             plan.record_failed_roll(&changes);
+                            plan.unseen_roll = operation.filter(|_| error.kind != ErrorKind::Refused);
                         }
                     })?;
                     plan.record(changes);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Lifecycle;
+use super::{Lifecycle, delete::half_deleted};
 use crate::{Cloud, Error, ErrorKind, Fresh, Grace, Group, Progress, READ_LAG, Result, Run, Spec, Status};
 
 pub(super) fn gone() -> Error {
@@ -57,8 +57,13 @@ impl<C: Cloud> Lifecycle<C> {
         }
     }
 
-    /// Asks the cloud to delete the group, and waits until it is gone.
+    /// Like [`Self::discard`], for a group that is in state.
     pub(super) async fn remove(&self, run: &Run<'_>, group: &Group<C>, declared: Option<&Spec<C>>) -> Result<()> {
+        self.discard(run, group, declared).await.map_err(half_deleted)
+    }
+
+    /// Asks the cloud to delete the group, and waits until it is gone.
+    pub(super) async fn discard(&self, run: &Run<'_>, group: &Group<C>, declared: Option<&Spec<C>>) -> Result<()> {
         let (mut live, mut backoff) = (group.clone(), run.backoff());
         let operation = loop {
             match self.cloud.delete(run, &live).await {

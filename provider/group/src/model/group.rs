@@ -33,6 +33,11 @@ impl Status {
     pub fn is_passing(self) -> bool {
         matches!(self, Self::Creating | Self::Updating)
     }
+
+    /// Whether the group can only be deleted.
+    pub fn is_past_repair(self) -> bool {
+        matches!(self, Self::CreateFailed | Self::DeleteFailed)
+    }
 }
 
 /// A group as its cloud reports it.

@@ -10,6 +10,8 @@ pub struct Plan<'a, C: Cloud> {
     made: Changes<C::Call>,
     /// Whether a bound moves, and the size has not been sent yet.
     must_fit: bool,
+    /// The operation of a roll that was not seen to its end.
+    pub unseen_roll: Option<String>,
 }
 
 impl<'a, C: Cloud> Plan<'a, C> {
@@ -17,7 +19,7 @@ impl<'a, C: Cloud> Plan<'a, C> {
         let pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
         let must_fit =
             sizes::BOUNDS.iter().chain(C::SPREAD_BY).any(|path| pending.has(path)) || changes.has("autoscaling");
-        Self { wanted, pending, made: Changes(Vec::new()), must_fit }
+        Self { wanted, pending, made: Changes(Vec::new()), must_fit, unseen_roll: None }
     }
 
     /// A plan that makes these changes and never fits the size to them.
