@@ -1,6 +1,6 @@
 //! Totals over zones. GKE can be given only a number of nodes for each zone.
 
-use nodegroup_group::{Faults, Spec, Spread, Step};
+use nodegroup_group::{Faults, Sizes, Spec, Spread, Step};
 
 use crate::Gke;
 
@@ -49,8 +49,25 @@ pub fn check(spec: &Spec<Gke>, faults: &mut Faults) {
 /// The count that a resize gives every zone. An autoscaler may have filled them unevenly, and growing the pool
 /// must not take nodes from the fullest, as far as its upper bound allows.
 pub fn resized(Step { live, target, .. }: &Step<'_, Gke>) -> u32 {
-    let (each, sizes, spread) = (nodes_in_each(target), target.sizes(), spread(target));
-    let is_growing = sizes.autoscaling && each * spread.zones > live.size;
-    let most = spread.to_nodes(sizes.max) / spread.zones;
-    if is_growing { each.max(live.record.fullest_zone.min(most)) } else { each }
+    spare_fullest(nodes_in_each(target), target.sizes(), spread(target), live.size, live.record.fullest_zone)
+}
+
+fn spare_fullest(each: u32, sizes: Sizes, spread: Spread, nodes: u32, fullest: u32) -> u32 {
+    let is_growing = sizes.autoscaling && each * spread.zones > nodes;
+    if is_growing { each.max(fullest.min(spread.to_nodes(sizes.max) / spread.zones)) } else { each }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn growing_an_uneven_pool_shrinks_no_zone() {
+        let spread = Spread { zones: 3, per_zone: false };
+        let sizes = |max| Sizes { min: 7, size: 9, max, autoscaling: true };
+        // The zones hold 5, 1 and 0.
+        assert_eq!(spare_fullest(3, sizes(30), spread, 6, 5), 5);
+        assert_eq!(spare_fullest(3, sizes(12), spread, 6, 5), 4);
+        assert_eq!(spare_fullest(1, sizes(30), spread, 6, 5), 1);
+    }
 }

@@ -1,0 +1,76 @@
+"""Successors whose nodes are not what the pods need at first sight."""
+
+from drain.stage import THREE_NODES, assert_both_stay, assert_moved, load, on_eks
+from support.checks import assert_mentions
+from support.resource import Resource
+from support.workloads import HOSTNAME
+
+pytestmark = on_eks
+
+
+def spread_over_nodes(**options):
+    rule = {"maxSkew": 1, "topologyKey": HOSTNAME, "whenUnsatisfiable": "DoNotSchedule"}
+    return {"topologySpreadConstraints": [rule | {"labelSelector": {"matchLabels": {"app": "web"}}} | options]}
+
+
+def test_a_successor_that_starts_empty_is_waited_for(resource, engine, sandbox, cluster, cloud):
+    resource.import_(cloud.create_outside(sandbox, "legacy").id)
+    old = load(cluster, sandbox)
+    cluster.kubelets.set_durations(node_start=2)
+
+    resource.up(cloud.inputs(minSize=0, maxSize=10), replace=True)
+
+    assert_moved(cluster, sandbox, old)
+    assert cluster.lowest_ready()["web"] >= 3
+
+
+def test_a_startup_taint_is_waited_out_and_the_new_nodes_are_held_meanwhile(resource, engine, sandbox, cluster, cloud):
+    resource.up(cloud.inputs(**THREE_NODES))
+    old = load(cluster, sandbox)
+    starting = [{"key": "node.cilium.io/agent-not-ready", "effect": "NoSchedule"}]
+
+    def start_the_agent():
+        sandbox.edit_group(sandbox.groups()[1].id, taints=[])
+
+    with engine.when(cluster.held_against_scale_down, start_the_agent):
+        resource.up(cloud.inputs(**THREE_NODES, **cloud.replacement, taints=starting))
+
+    assert_moved(cluster, sandbox, old)
+
+
+def test_a_hard_spread_that_counts_the_emptied_nodes_loses_no_pod(resource, sandbox, cluster, cloud):
+    resource.up(cloud.inputs(**THREE_NODES))
+    cluster.wait_for_nodes()
+    cluster.workloads.deployment("web", 6, **spread_over_nodes())
+    cluster.settle()
+    old = sandbox.group()
+
+    run = resource.up(cloud.inputs(desiredSize=3, **cloud.replacement), fails=True)
+
+    assert_mentions(run.problems, "topology spread", "nodeTaintsPolicy")
+    assert_both_stay(cluster, sandbox, old)
+    assert cluster.workloads.are_settled()
+
+
+def test_a_hard_spread_that_honours_the_cordon_moves(resource, sandbox, cluster, cloud):
+    resource.up(cloud.inputs(**THREE_NODES))
+    cluster.wait_for_nodes()
+    cluster.workloads.deployment("web", 6, **spread_over_nodes(nodeTaintsPolicy="Honor"))
+    cluster.settle()
+    old = sandbox.group()
+
+    resource.up(cloud.inputs(**THREE_NODES, **cloud.replacement))
+
+    assert_moved(cluster, sandbox, old)
+
+
+def test_a_group_that_is_parked_at_zero_is_no_room_for_pods(resource, engine, sandbox, cluster, cloud):
+    resource.up(cloud.inputs(**THREE_NODES))
+    load(cluster, sandbox)
+    taint = [{"key": "reserved", "effect": "NoSchedule"}]
+    Resource(engine, "parked").up(cloud.inputs(desiredSize=0))
+    Resource(engine, "reserved").up(cloud.inputs(desiredSize=1, taints=taint))
+    cluster.wait_for_nodes()
+
+    assert_mentions(resource.destroy(fails=True).problems, "no pod was evicted")
+    assert cluster.evictions(status=None) == []

@@ -1,0 +1,63 @@
+"""What a later run makes of a group that an earlier one left in trouble."""
+
+import pytest
+
+from support.checks import assert_mentions, assert_settled
+from support.clouds import CLOUDS
+
+
+@pytest.mark.clouds("gke")
+def test_a_pool_that_has_served_is_never_taken_for_a_failed_create(resource, sandbox, cloud):
+    declared = cloud.inputs(name="spot", desiredSize=0)
+    resource.up(declared)
+    sandbox.gke.set_status(resource.id, "ERROR", "GCE_STOCKOUT", "no machines")
+
+    assert resource.refresh().outputs["status"] == "DEGRADED"
+    assert resource.preview(declared).operation == "same"
+
+
+@pytest.mark.clouds(where=lambda cloud: cloud.shows_failed_rolls)
+def test_a_roll_that_fails_after_an_interrupt_is_made_again(resource, engine, sandbox, cloud):
+    before, after = (cloud.inputs(**each) for each in cloud.roll)
+    resource.up(before)
+    nodes = sandbox.group().nodes
+    sandbox.hold_next("roll")
+    sandbox.fail_next("roll", cloud.roll_failure)
+    with engine.when(lambda: any(event.subject == "roll" for event in sandbox.events()), engine.cancel):
+        resource.up(after, fails=True)
+    sandbox.release()
+    sandbox.wait_until(lambda: sandbox.events("operation_failed"))
+    resource.refresh()
+
+    resource.up(after)
+
+    assert not set(nodes) & set(sandbox.group().nodes)
+    assert_settled(resource, after)
+
+
+def test_a_failed_create_gives_up_its_name_although_groups_are_abandoned(resource, sandbox, cloud):
+    declared = cloud.inputs(name="web", deletionPolicy="ABANDON")
+    sandbox.fail_next("create", cloud.create_failure)
+    resource.up(declared, fails=True)
+
+    resource.up(declared)
+
+    assert (sandbox.group().id, resource.outputs["status"]) == (resource.id, "ACTIVE")
+
+
+def test_prevent_refuses_a_replacement_that_was_asked_for_by_flag(resource, sandbox, cloud):
+    declared = cloud.inputs(deletionPolicy="PREVENT")
+    resource.up(declared)
+
+    assert_mentions(resource.preview(declared, replace=True, fails=True).problems, "PREVENT")
+
+
+def test_a_group_stays_when_its_successor_on_another_cloud_fails(resource, sandbox):
+    old, new = CLOUDS[:2]
+    resource.up(old.inputs())
+    serving = resource.id
+    sandbox.fail_next("create", new.create_failure)
+
+    resource.up(new.inputs(), continue_on_error=True, fails=True)
+
+    assert sandbox.group(serving).nodes
