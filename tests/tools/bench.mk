@@ -14,5 +14,4 @@ bench: $(if $(BENCH_PLUGIN)$(BENCH_IS_DEBUG),,build) bench-programs $(PEER) $(PU
 
 # Optimised like the plugin: a slow floor would flatter it, and a slow sandbox would count against it.
 bench-programs: | need-cargo
-	cargo build --locked --example floor \
-		$(if $(BENCH_IS_DEBUG),--workspace --bins,--release --package nodegroup-plugin --package nodegroup-sandbox --bins)
+	cargo build --locked --workspace --example floor $(if $(BENCH_IS_DEBUG),--bins,--release --bin nodegroup-sandbox)

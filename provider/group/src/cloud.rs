@@ -153,7 +153,7 @@ pub trait Cloud: Send + Sync + Sized + 'static {
         async { Ok(Progress::Done) }
     }
 
-    /// Starts, or joins, the deletion of a group, and returns the operation to poll if there is one.
+    /// Starts, or joins, the deletion of a group, and returns the operation that ends with its being gone, if any.
     fn delete(&self, run: &Run<'_>, group: &Group<Self>) -> impl Future<Output = Result<Option<String>>> + Send;
 
     /// New credentials for the Kubernetes API of the cluster of a located spec.

@@ -19,6 +19,20 @@ impl Fresh {
         Self(Some(Instant::now()))
     }
 
+    /// Fresh enough for what other resources of the same run seldom change, such as a cluster.
+    pub fn lately() -> Self {
+        Self::within(Duration::from_secs(60))
+    }
+
+    /// Reads `lately`, and again if that answer `is_outdated`: this same run may have changed the thing since.
+    pub async fn unless<T, F: Future<Output = Result<Arc<T>>>>(
+        is_outdated: impl Fn(&T) -> bool,
+        read: impl Fn(Self) -> F,
+    ) -> Result<Arc<T>> {
+        let found = read(Self::lately()).await?;
+        if is_outdated(&found) { read(Self::now()).await } else { Ok(found) }
+    }
+
     /// An answer up to `age` old will do.
     pub fn within(age: Duration) -> Self {
         Self(Instant::now().checked_sub(age))

@@ -1,6 +1,6 @@
 //! Where a new group goes, what it takes over, and whether its name is free.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use nodegroup_group::{Error, ErrorKind, Faults, Fresh, ReplaceStrategy, Result, Spec};
 use nodegroup_http::Method;
@@ -13,17 +13,12 @@ use crate::{
     wire::{DEPROVISIONED, ResourceGroup},
 };
 
-/// Other resources of the same run seldom change a resource group.
-const LATELY: Duration = Duration::from_secs(60);
-
 impl Duplo {
     pub(crate) async fn resource_group(&self, block: &Block) -> Result<Arc<ResourceGroup>> {
         let (workspace, id) = (Id::parse(&block.workspace_id)?, Id::parse(&block.resource_group_id)?);
         let request =
             self.api.request(Method::GET, &workspace, &["environment", "resource-groups", id.as_str()], &[])?;
-        self.resource_groups
-            .get((workspace, id), Fresh::within(LATELY), self.api.data(request, Absence::Unproven))
-            .await
+        self.resource_groups.get((workspace, id), Fresh::lately(), self.api.data(request, Absence::Unproven)).await
     }
 
     pub(crate) async fn find_resource_group(&self, spec: &mut Spec<Self>) -> Result<String> {

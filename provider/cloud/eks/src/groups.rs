@@ -1,6 +1,6 @@
 //! EKS's own calls on clusters and node groups.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures::future::try_join_all;
 use nodegroup_group::{Accepted, Error, ErrorKind, Fresh, Group, Json, Progress, Result, Run, Spec, Status, Step};
@@ -30,11 +30,6 @@ fn parse_id(id: &str) -> Result<GroupRef> {
 }
 
 impl Eks {
-    /// Fresh enough for what other resources of the same run seldom change.
-    pub(crate) fn lately() -> Fresh {
-        Fresh::within(Duration::from_secs(60))
-    }
-
     async fn resolve(&self, cluster: &ClusterRef) -> Result<Place> {
         let region = match &cluster.region {
             Some(region) => region.clone(),
@@ -83,7 +78,7 @@ impl Eks {
     pub(crate) async fn find_cluster(&self, spec: &mut Spec<Self>) -> Result<String> {
         let named = ClusterRef::of(&spec.block)?;
         let place = self.resolve(&named).await?;
-        let found = Error::optional(self.cluster(&place, Self::lately()).await)?;
+        let found = Error::optional(self.cluster(&place, Fresh::lately()).await)?;
         let account = found.as_ref().and_then(|cluster| ClusterRef::parse(&cluster.arn)?.account);
         self.check_account(&place, named.account.as_ref(), account.clone()).await?;
         let Place { region, cluster } = place;

@@ -6,6 +6,7 @@ use crate::{
     Eks,
     align::DEFAULT_INSTANCE_TYPE,
     block::EksAmiType,
+    ec2::Vpc,
     groups::Place,
     id::ClusterRef,
     image::{self, Hardware},
@@ -70,11 +71,8 @@ impl Eks {
 
     /// The cluster, read again if it seems too old for `version`: this same run may have upgraded it.
     async fn cluster_for(&self, place: &Place, version: Option<&str>) -> Result<std::sync::Arc<Cluster>> {
-        let cluster = self.cluster(place, Self::lately()).await?;
-        match version.is_some_and(|version| Version::is_later(version, &cluster.version)) {
-            true => self.cluster(place, Fresh::now()).await,
-            false => Ok(cluster),
-        }
+        let is_behind = |cluster: &Cluster| version.is_some_and(|version| Version::is_later(version, &cluster.version));
+        Fresh::unless(is_behind, |fresh| self.cluster(place, fresh)).await
     }
 
     async fn choose_subnets(
@@ -103,10 +101,11 @@ impl Eks {
             }
             return Ok(());
         };
-        let mut vpc = self.ec2.vpc(&place.region, &vpc_id, Self::lately()).await?;
-        if !vpc.has_all(&block.subnet_ids) {
-            vpc = self.ec2.vpc(&place.region, &vpc_id, Fresh::now()).await?;
-        }
+        let vpc = Fresh::unless(
+            |vpc: &Vpc| !vpc.has_all(&block.subnet_ids),
+            |fresh| self.ec2.vpc(&place.region, &vpc_id, fresh),
+        )
+        .await?;
         if let Some(selection) = &block.subnet_selection {
             block.subnet_ids = vpc.select(selection, faults);
         } else if block.subnet_ids.is_empty() {

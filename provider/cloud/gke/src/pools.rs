@@ -1,6 +1,6 @@
 //! GKE's own calls on clusters and node pools.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures::future::try_join_all;
 use nodegroup_group::{Accepted, Error, ErrorKind, Fresh, Group, Result, Spec, Status, Step};
@@ -19,9 +19,6 @@ use crate::{
     table::Call,
     wire::{Cluster, Operation, Pool, Pools},
 };
-
-/// How old a cluster's description may be. Other resources of the same run seldom change it.
-const CLUSTER_AGE: Duration = Duration::from_secs(60);
 
 /// A pool can stay in error for days, and may take nothing but a delete meanwhile.
 fn blame_pool(pool: &Group<Gke>, error: Error) -> Error {
@@ -84,7 +81,7 @@ impl Gke {
     }
 
     pub(crate) async fn cluster(&self, place: &Place) -> Result<Arc<Cluster>> {
-        self.cluster_as_of(place, Fresh::within(CLUSTER_AGE)).await
+        self.cluster_as_of(place, Fresh::lately()).await
     }
 
     pub(crate) async fn cluster_as_of(&self, place: &Place, fresh: Fresh) -> Result<Arc<Cluster>> {
@@ -113,7 +110,9 @@ impl Gke {
         declared: Option<&Spec<Self>>,
         fresh: Fresh,
     ) -> Result<Option<Group<Self>>> {
-        let listing = Error::optional(self.listing(place, fresh).await)?;
+        // The cluster is asked for below, and so is on its way already.
+        let (listing, _) = tokio::join!(self.listing(place, fresh), self.cluster_as_of(place, Fresh::ANY));
+        let listing = Error::optional(listing)?;
         let pool = match listing.as_ref().and_then(|listing| listing.node_pools.iter().find(|pool| pool.name == name)) {
             Some(pool) => Some(pool.clone()),
             None => Error::optional(self.get(place, &["clusters", &place.cluster, "nodePools", name]).await)?,

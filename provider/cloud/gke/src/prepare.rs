@@ -93,11 +93,10 @@ impl Gke {
 
     /// The cluster, read again if it seems to be behind the pool: this very run may have upgraded it.
     async fn cluster_for(&self, place: &Place, spec: &Spec<Self>) -> Result<Arc<Cluster>> {
-        let cluster = self.cluster(place).await?;
-        match spec.version.as_ref().is_some_and(|wanted| Version::is_later(wanted, &cluster.current_master_version)) {
-            true => self.cluster_as_of(place, Fresh::now()).await,
-            false => Ok(cluster),
-        }
+        let is_behind = |cluster: &Cluster| {
+            spec.version.as_ref().is_some_and(|wanted| Version::is_later(wanted, &cluster.current_master_version))
+        };
+        Fresh::unless(is_behind, |fresh| self.cluster_as_of(place, fresh)).await
     }
 
     /// The predecessor's version, or the nearest that GKE still offers for a new pool.

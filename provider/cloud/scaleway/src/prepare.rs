@@ -1,6 +1,6 @@
 //! Fills in what a program leaves open, and makes the checks that need Scaleway.
 
-use std::{cmp::Ordering, sync::Arc, time::Duration};
+use std::{cmp::Ordering, sync::Arc};
 
 use nodegroup_group::{Error, ErrorKind, Faults, Fresh, Result, Spec, Step, Version};
 
@@ -13,11 +13,6 @@ use crate::{
 };
 
 const PLACE_INPUTS: [&str; 3] = ["scaleway.zone", "scaleway.placementGroupId", "scaleway.securityGroupId"];
-
-/// Fresh enough for what other resources of the same run seldom change.
-fn lately() -> Fresh {
-    Fresh::within(Duration::from_secs(60))
-}
 
 impl Scaleway {
     pub(crate) async fn find_cluster(&self, spec: &mut Spec<Self>) -> Result<String> {
@@ -40,7 +35,7 @@ impl Scaleway {
         regions.dedup();
         for region in &regions {
             let id = Regional { region: region.clone(), uuid: block.cluster_id.clone() };
-            let found = Error::optional(self.cluster(&id, lately()).await)?;
+            let found = Error::optional(self.cluster(&id, Fresh::lately()).await)?;
             if let Some(cluster) = found.filter(|cluster| !cluster.is_going()) {
                 block.region = Some(id.region);
                 return Ok(format!(
@@ -57,11 +52,8 @@ impl Scaleway {
 
     /// The cluster, read again if it seems not to be at `version`: this same run may have upgraded it.
     pub(crate) async fn cluster_for(&self, id: &Regional, version: Option<&str>) -> Result<Arc<Cluster>> {
-        let cluster = self.cluster(id, lately()).await?;
-        match version.is_some_and(|version| Version::is_later(version, &cluster.version)) {
-            true => self.cluster(id, Fresh::now()).await,
-            false => Ok(cluster),
-        }
+        let is_behind = |cluster: &Cluster| version.is_some_and(|version| Version::is_later(version, &cluster.version));
+        Fresh::unless(is_behind, |fresh| self.cluster(id, fresh)).await
     }
 
     pub(crate) async fn fill_in(
@@ -149,8 +141,12 @@ impl Scaleway {
 
     /// Only a warning: another pool of the same run may bring the node, and Scaleway's own answer is not known.
     async fn check_a_node_stays(&self, id: &Regional, emptied: Option<&str>, faults: &mut Faults) -> Result<()> {
-        if !self.cluster(id, lately()).await?.is_dedicated()
-            && !self.pools(id, lately()).await?.iter().any(|pool| pool.size > 0 && Some(pool.name.as_str()) != emptied)
+        if !self.cluster(id, Fresh::lately()).await?.is_dedicated()
+            && !self
+                .pools(id, Fresh::lately())
+                .await?
+                .iter()
+                .any(|pool| pool.size > 0 && Some(pool.name.as_str()) != emptied)
         {
             faults.warn(
                 "desiredSize",

@@ -31,7 +31,7 @@ impl<C: Cloud> Lifecycle<C> {
         }
 
         let run = self.run(context, WRITE_LIMIT);
-        let live = self.current(&run, &stored.id, declared.as_ref()).await?;
+        let live = run.ask(|| self.cloud.read(&stored.id, declared.as_ref(), self.memory.just_now())).await?;
         let live = live.map(|live| Group { status: status_after(live.status, &outputs), ..live });
         if let Some(live) = &live {
             if policy == Some(DeletionPolicy::Prevent)

@@ -13,6 +13,8 @@ use crate::{Fresh, Json, Portable};
 /// How old a listing may be when it stands in for the read of one group.
 const RECENT: Duration = Duration::from_secs(10);
 
+const JUST_NOW: Duration = Duration::from_secs(1);
+
 /// What is known about one resource.
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
@@ -92,6 +94,11 @@ impl Memory {
 
     pub fn note_write(&self) {
         self.contents().last_write = Fresh::now();
+    }
+
+    /// Fresh enough to begin an update or a delete on, so that those which begin together share one listing.
+    pub fn just_now(&self) -> Fresh {
+        self.contents().last_write.max(Fresh::within(JUST_NOW))
     }
 
     /// Fresh enough for a read that no write is based on.

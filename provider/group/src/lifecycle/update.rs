@@ -11,7 +11,7 @@ use super::{
     wait::gone,
 };
 use crate::{
-    Cloud, Error, ErrorKind, Faults, Fresh, Group, Path, READ_LAG, Result, Run, Spec, Status,
+    Cloud, Error, ErrorKind, Faults, Group, Path, READ_LAG, Result, Run, Spec, Status,
     plan::{announce, steps::Plan},
 };
 
@@ -27,7 +27,7 @@ impl<C: Cloud> Lifecycle<C> {
             return Err(format!("{doing}: only a replacement can change {}", announce::names(&replacing)).into());
         }
         let run = self.run(context, WRITE_LIMIT);
-        let fresh = if context.preview { self.memory.recent() } else { Fresh::now() };
+        let fresh = if context.preview { self.memory.recent() } else { self.memory.just_now() };
         let found = run.ask(|| self.cloud.read(&request.stored.id, Some(&compared.news.spec), fresh)).await;
         let found = found.and_then(|found| found.filter(|group| group.status != Status::Deleting).ok_or_else(gone));
         let mut live = found.map_err(|error| error.during(&doing))?;

@@ -76,7 +76,12 @@ impl<C: Cloud> Lifecycle<C> {
                 None => return Ok(()),
             }
         };
+        let tells_the_end = operation.is_some();
         self.follow(run, &group.id, operation, &format!("deleting {}", group.spec.name())).await?;
+        if tells_the_end {
+            self.memory.note_write();
+            return Ok(());
+        }
 
         let is_stuck = |status| matches!(status, Status::DeleteFailed | Status::Blocked);
         let lag = if is_stuck(live.status) { READ_LAG } else { Duration::ZERO };

@@ -49,6 +49,9 @@ impl<C: Cloud> Comparison<'_, C> {
         self.walk(&Path::default(), sides, &mut changes);
         changes.retain(|change| !change.is(sizes::DESIRED));
         changes.extend(self.resize());
+        if !changes.iter().any(|change| sizes::ALL.iter().any(|path| change.is(path))) {
+            changes.extend(self.half_moved_bound());
+        }
         if sizes::ALL.iter().any(|path| self.unknowns.touches(&(*path).into())) {
             changes.retain(|change| !sizes::ALL.iter().any(|path| change.is(path)));
         }
@@ -130,6 +133,19 @@ impl<C: Cloud> Comparison<'_, C> {
         let change = Change::new(field, path, from.map(Json::from).as_ref(), Some(&sizes.size.into()));
         let is_let_go = sizes.autoscaling && self.wanted.desired_size.is_none();
         changed.then_some(if is_let_go { Change { effect: Effect::Setting, to: None, ..change } } else { change })
+    }
+
+    /// A new bound that the cloud has, where the run that sent it ended before it had fitted the size.
+    fn half_moved_bound(&self) -> Option<Change<C::Call>> {
+        let (wanted, declared) = (self.wanted.sizes(), self.declared.sizes());
+        let size = C::spread(self.wanted).to_units(self.current_size.filter(|_| !self.adopting)?);
+        let (path, from, to) = match size {
+            _ if size < wanted.min => (Path::from(sizes::BOUNDS[0]), declared.min, wanted.min),
+            _ if size > wanted.max => (Path::from(sizes::BOUNDS[1]), declared.max, wanted.max),
+            _ => return None,
+        };
+        let field = C::table().field(&path)?;
+        (from != to).then(|| Change::new(field, path, Some(&from.into()), Some(&to.into())))
     }
 
     /// An unknown value counts as changed, with the strongest effect that anything in it could have.
