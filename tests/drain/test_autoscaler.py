@@ -45,7 +45,8 @@ def test_the_old_group_is_frozen_and_the_new_nodes_are_held(resource, engine, cl
 
 
 def test_a_timeout_undoes_it_and_the_next_run_resumes(resource, cluster, sandbox, old, successor):
-    resource.up(successor | {"drain": {"timeout": "3s"}}, fails=True)
+    # The time must cover the freeze, which is an operation of the cloud.
+    resource.up(successor | {"drain": {"timeout": "8s"}}, fails=True)
 
     assert len(cluster.evictions()) == 1
     assert_both_stay(cluster, sandbox, old)

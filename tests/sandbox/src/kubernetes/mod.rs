@@ -10,6 +10,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{Client, Config};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::{
     cloud::{ControlPlane, ControlResult},
@@ -110,6 +111,9 @@ fn connect(control_plane: &ControlPlane, token: String) -> Result<Client, Box<dy
 
 /// Repeats a request until the API server has decided it. A refusal means that its subject has moved on.
 async fn insist<T, Sent: Future<Output = kube::Result<T>>>(request: impl Fn() -> Sent) -> Option<T> {
+    // Each request in flight needs a connection of its own, and thousands of pods can be due at once.
+    static CONNECTIONS: Semaphore = Semaphore::const_new(32);
+    let _connection = CONNECTIONS.acquire().await;
     loop {
         match request().await {
             Ok(answer) => return Some(answer),
