@@ -40,6 +40,7 @@ WRONG = [
     ({"resources": [{"type": "nodegroup:index:NodeGroup", "name": "web", "id": "demo:web"}]}, "an import file"),
     ({"version": 4, "resources": "hush"}, '"resources" is not a list'),
     ({"version": 3, "deployment": {"resources": ["hush"]}}, 'has no "urn"'),
+    (TEXT.replace("managed", "hush").encode(), "neither managed nor"),
     (pulumi_state(), "has no node group"),
     ({"format_version": "1.0"}, "has no node group"),
 ]

@@ -127,11 +127,12 @@ const AWS: &[Kind] = &[
         Is(SecurityGroup, "id"),
         Is(SecurityGroup, "name"),
     ]),
-    kind(
-        Support,
-        &["aws_security_group_rule", "aws_vpc_security_group_*", "aws:ec2/securitygrouprule:*", "aws:vpc/securitygroup*"],
-        &[AddsTo(SecurityGroup, "security_group_id")],
-    ),
+    kind(Support, &["aws_security_group_rule", "aws:ec2/securitygrouprule:*"], &[
+        AddsTo(SecurityGroup, "security_group_id"),
+    ]),
+    kind(Support, &["aws_vpc_security_group_*", "aws:vpc/securitygroup*"], &[
+        AddsTo(SecurityGroup, "security_group_id"),
+    ]),
     kind(Support, &["aws_key_pair", "aws:ec2/keypair:*"], &[Is(KeyPair, "id")]),
     kind(Support, &["aws_placement_group", "aws:ec2/placementgroup:*"], &[
         Is(Placement, "id"),

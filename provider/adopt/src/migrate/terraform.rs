@@ -17,7 +17,7 @@ pub fn read(mut document: Value) -> Result<State, String> {
             let address = format!("{module}{mode}{kind}.{name}{}", instance_key(&instance["index_key"]));
             let paths = instance["sensitive_attributes"].as_array().into_iter().flatten();
             resources.push(Resource {
-                standing: standing(&block["mode"], &instance["deposed"]),
+                standing: standing(&block["mode"], &instance["deposed"])?,
                 tainted: instance["status"] == "tainted",
                 secrets: paths.filter_map(|path| path[0]["value"].as_str()).map(String::from).collect(),
                 dependencies: texts(&instance["dependencies"]).collect(),
@@ -39,7 +39,7 @@ pub fn read_shown(mut document: Value) -> Result<State, String> {
     let resource = |mut entry: Value| {
         let marks = entry["sensitive_values"].as_object().into_iter().flatten();
         Ok(Resource {
-            standing: standing(&entry["mode"], &entry["deposed_key"]),
+            standing: standing(&entry["mode"], &entry["deposed_key"])?,
             tainted: entry["tainted"] == true,
             secrets: marks.filter(|(_, mark)| **mark == true).map(|(key, _)| key.clone()).collect(),
             dependencies: texts(&entry["depends_on"]).collect(),
@@ -55,13 +55,12 @@ fn tool<'a>(providers: impl Iterator<Item = &'a Value>) -> Tool {
     Tool::Terraform { program: if is_tofu { "tofu" } else { "terraform" }.into() }
 }
 
-fn standing(mode: &Value, deposed_key: &Value) -> Standing {
-    if mode != "managed" {
-        Standing::LookedUp
-    } else if deposed_key.as_str().is_some_and(|key| !key.is_empty()) {
-        Standing::Leftover
-    } else {
-        Standing::Owned
+fn standing(mode: &Value, deposed_key: &Value) -> Result<Standing, String> {
+    match mode.as_str() {
+        Some("managed") if deposed_key.as_str().is_some_and(|key| !key.is_empty()) => Ok(Standing::Leftover),
+        Some("managed") => Ok(Standing::Owned),
+        Some("data" | "ephemeral") => Ok(Standing::LookedUp),
+        _ => Err("is damaged: a resource is neither managed nor a data source".into()),
     }
 }
 
