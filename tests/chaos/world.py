@@ -1,5 +1,6 @@
 """One lifecycle's cloud and stack. It runs commands under trouble, and remembers what they did and said."""
 
+import re
 import threading
 import time
 from collections import Counter
@@ -17,6 +18,7 @@ from support.cluster import Cluster
 from support.sandbox import Event, Group, Sandbox
 
 CALM = Trouble()
+SIGNS_OF_DEATH = re.compile(r"^(DEADLINE_EXCEEDED|UNAVAILABLE|INTERNAL):|panic|exited prematurely")
 
 
 @dataclass
@@ -79,8 +81,8 @@ class World:
             self.note(f"    {line}")
 
         require(self.cloud.secret_key not in f"{report}{self.driver.state()}", "a credential was shown or saved")
-        for sign in ("DEADLINE_EXCEEDED:", "UNAVAILABLE:", "panic", "exited prematurely"):
-            require(self.was_killed or not any(sign in error for error in report.errors), "the plugin hung or died")
+        is_dead = any(SIGNS_OF_DEATH.search(error) for error in report.errors)
+        require(self.was_killed or not is_dead, "the plugin hung or died")
         return report
 
     def wait_for_rest(self) -> None:

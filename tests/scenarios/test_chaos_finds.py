@@ -1,0 +1,87 @@
+"""Faults that `make chaos` has found, each in its smallest form."""
+
+import time
+
+import pytest
+
+from support.checks import assert_mentions, assert_settled
+from support.log_server import LogServer
+
+
+def test_an_interrupted_delete_says_that_state_is_behind(resource, engine, sandbox, cloud):
+    resource.up(cloud.inputs())
+    sandbox.hold_next("delete")
+
+    with engine.when(lambda: sandbox.requests(cloud.calls.delete), engine.cancel):
+        stopped = resource.destroy(fails=True)
+
+    assert_mentions(stopped.problems, "same command again", "`pulumi refresh`")
+
+
+@pytest.mark.clouds("eks")
+def test_a_role_that_outlives_its_group_says_that_state_is_behind(resource, sandbox, cloud):
+    resource.up(cloud.inputs())
+    sandbox.fault("forbidden", "DeleteRole")
+
+    assert_mentions(resource.destroy(fails=True).problems, "same command again", "`pulumi refresh`")
+
+
+@pytest.mark.clouds("eks", "duplo")
+@pytest.mark.parametrize("name", [None, "web"], ids=["generated name", "fixed name"])
+def test_a_half_deleted_group_that_is_wanted_again_is_replaced(resource, sandbox, cloud, name):
+    resource.up(cloud.inputs(name=name))
+    broken = resource.id
+    sandbox.fail_next("delete", "InternalFailure")
+    resource.destroy(fails=True)
+    resource.refresh()
+
+    assert_mentions(resource.preview(cloud.inputs(name=name)).log, "deletion failed")
+    resource.up(cloud.inputs(name=name))
+
+    assert sandbox.group().id == resource.id != broken
+    assert_settled(resource, cloud.inputs(name=name))
+
+
+@pytest.mark.clouds("eks", "duplo")
+def test_an_update_that_meets_a_half_deleted_group_says_what_comes_next(resource, sandbox, cloud):
+    resource.up(cloud.inputs())
+    sandbox.fail_next("delete", "InternalFailure")
+    resource.destroy(fails=True)
+    edited = cloud.inputs(labels={"tier": "web"})
+
+    assert_mentions(resource.up(edited, fails=True).problems, "`pulumi up` replaces it")
+    assert resource.up(edited).operation == "replace"
+
+
+@pytest.mark.clouds("gke")
+@pytest.mark.parametrize("blow", ["cancel", "kill"])
+@pytest.mark.parametrize(("bounds", "size"), [({"minSize": 5, "maxSize": 9}, 5), ({"minSize": 1, "maxSize": 2}, 2)])
+def test_a_run_that_ends_between_a_bound_and_the_size_is_resumed(resource, engine, sandbox, cloud, blow, bounds, size):
+    resource.up(cloud.inputs(minSize=3, maxSize=6))
+    sandbox.hold_next("update")
+    with engine.when(lambda: sandbox.requests("UpdateCluster"), getattr(engine, blow)):
+        resource.up(cloud.inputs(**bounds), fails=True)
+    sandbox.release()
+    sandbox.wait_until(lambda: sandbox.group().max == bounds["maxSize"])
+    resource.refresh()
+
+    resource.up(cloud.inputs(**bounds))
+
+    assert sandbox.group().size == size
+    assert_settled(resource, cloud.inputs(**bounds))
+
+
+def test_the_engine_hears_each_name_before_the_cloud_does(resource, sandbox, cloud, monkeypatch):
+    """Otherwise a kill could leave a group or a role that no output names."""
+    heard, log = [], LogServer.Log
+
+    def log_slowly(server, request, context):
+        time.sleep(0.2)
+        heard.append((request.message, [write.operation for write in sandbox.writes()]))
+        return log(server, request, context)
+
+    monkeypatch.setattr(LogServer, "Log", log_slowly)
+    resource.up(cloud.inputs(name="web"))
+
+    assert any("web" in message and not writes for message, writes in heard)
+    assert all("CreateRole" not in writes for message, writes in heard if "role" in message)
