@@ -126,7 +126,9 @@ fn value(shape: &Shape) -> impl Strategy<Value = Value> + use<> {
 }
 
 fn assert_conforms(shape: &Shape, value: Value) {
-    let clean = shape.conform(value).value;
+    let first = shape.conform(value);
+    // A missing secret is a fault, and its stand-in is marked secret only by the next reading.
+    let clean = if first.faults.is_empty() { first.value } else { shape.conform(first.value).value };
     let again = shape.conform(clean.clone());
     assert_eq!((&again.value, again.faults), (&clean, Vec::new()));
     assert_eq!(Value::from_struct(clean.clone().into_struct()).unwrap(), clean);

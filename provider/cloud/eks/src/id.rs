@@ -32,7 +32,7 @@ fn split_arn(text: &str) -> Option<(Region, String, Vec<&str>)> {
     };
     let is_account = account.len() == 12 && account.chars().all(|c| c.is_ascii_digit());
     Some((
-        Region::parse(region).ok().filter(|_| is_account && is_name(partition))?,
+        Region::parse(region).ok().filter(|_| is_account && is_name(partition) && is_name(region))?,
         account.into(),
         resource.split('/').collect(),
     ))
