@@ -46,7 +46,7 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     const SPREAD_BY: &'static [&'static str] = &[];
     /// The input that makes its own delete wait for disruption budgets, if it has one.
     const BUDGET_FLAG: Option<&'static str> = None;
-    /// The pause between polls of a long wait: 125 ms times a power of two.
+    /// The pause between polls of a long wait. It trades requests against the delay in seeing the end.
     const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
     /// Its provider settings.

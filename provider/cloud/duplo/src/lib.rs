@@ -62,7 +62,7 @@ impl Cloud for Duplo {
     const LEAST_MAX_SIZE: u32 = Eks::LEAST_MAX_SIZE;
     const TELLS_LIVE_SIZE: bool = false;
     const ECHOES_WRITES: bool = true;
-    const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+    const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
     type Settings = settings::DuploSettings;
     type Block = block::Block;

@@ -58,7 +58,7 @@ impl Cloud for Eks {
     };
     const LEAST_MAX_SIZE: u32 = 1;
     /// Each group takes a request of its own.
-    const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+    const LONGEST_PAUSE: Duration = Duration::from_millis(4250);
 
     type Settings = aws::AwsSettings;
     type Block = block::Block;

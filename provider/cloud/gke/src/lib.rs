@@ -66,7 +66,7 @@ impl Cloud for Gke {
         digit_first: false,
         alphabet: "lower-case letters, digits and '-'",
     };
-    const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+    const LONGEST_PAUSE: Duration = Duration::from_millis(3500);
 
     type Settings = google::GoogleSettings;
     type Block = block::Block;
