@@ -5,7 +5,7 @@ import pytest
 from support.stack import UP
 
 POLLS = 3
-MOST_LINES = 5
+MOST_LINES = 6
 
 
 def progress_of_a_wait(stack, sandbox, kind, *arguments):
