@@ -147,13 +147,13 @@ class Lifecycle:
         elif "the group no longer exists; run `pulumi refresh`" in error:
             self._refresh()
         elif "`pulumi up` replaces it" not in error:
-            require(re.search(r"(Remove|Mend) the cause", error), "it failed with no fault, and named no way out")
-            self._mend()
+            require(re.search(r"Remove the cause|Mend or undo", error), "it failed with no fault, and named no way out")
+            self._mend([group for group in self.sandbox.groups() if group.name in error or group.id in error])
 
-    def _mend(self) -> None:
+    def _mend(self, groups: list[Group]) -> None:
         self.world.diary.counts["recoveries with a person"] += 1
-        for group in self.sandbox.groups():
-            if group.status in HEALTHY or not any(group.name in text for text in self.reports[-3:]):
+        for group in groups:
+            if group.status in HEALTHY:
                 continue
             self.world.note(f"a person mends {group.name}, which is {group.status}")
             match self.cloud.name:
@@ -169,6 +169,11 @@ class Lifecycle:
 
     def _judge(self, bystander: Group) -> None:
         self.world.wait_for_rest()
+        if (ailing := self.world.current()) and ailing.status not in HEALTHY:
+            recorded = self.world.driver.state().current.outputs["cloudStatus"]
+            is_known = recorded == ailing.status and any(f"reports {recorded}" in text for text in self.reports)
+            require(is_known, f"up succeeded, and nothing says that {ailing.name} is {ailing.status}")
+            self._mend([ailing])
         groups = self.sandbox.groups()
         group = check_agreement(self.cloud, self.program, self.world.driver.state(), groups)
         self.sizes.check(group)

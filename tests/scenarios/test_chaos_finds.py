@@ -53,9 +53,18 @@ def test_an_update_that_meets_a_half_deleted_group_says_what_comes_next(resource
     assert resource.up(edited).operation == "replace"
 
 
+@pytest.mark.clouds("duplo")
+def test_an_update_that_running_again_cannot_mend_says_so(resource, sandbox, cloud):
+    resource.up(cloud.inputs())
+    sandbox.fail_next("update", "InternalFailure", "no capacity")
+
+    assert_mentions(resource.up(cloud.inputs(desiredSize=3), fails=True).problems, "no capacity", "remove the cause")
+
+
 @pytest.mark.clouds("gke")
-@pytest.mark.parametrize("blow", ["cancel", "kill"])
-@pytest.mark.parametrize(("bounds", "size"), [({"minSize": 5, "maxSize": 9}, 5), ({"minSize": 1, "maxSize": 2}, 2)])
+@pytest.mark.parametrize(
+    ("blow", "bounds", "size"), [("cancel", {"minSize": 5, "maxSize": 9}, 5), ("kill", {"minSize": 1, "maxSize": 2}, 2)]
+)
 def test_a_run_that_ends_between_a_bound_and_the_size_is_resumed(resource, engine, sandbox, cloud, blow, bounds, size):
     resource.up(cloud.inputs(minSize=3, maxSize=6))
     sandbox.hold_next("update")

@@ -59,11 +59,8 @@ impl<C: Cloud> Lifecycle<C> {
                     Err(cause) => error = cause,
                 }
             }
-            let next = if group.status == Status::CreateFailed { "replaces it" } else { "waits for it again" };
-            let error = Error::new(
-                error.kind,
-                format!("{doing}: {error}. The group is in the stack, and the next `pulumi up` {next}"),
-            );
+            let next = group.status.outlook("waits for it again");
+            let error = Error::new(error.kind, format!("{doing}: {error}. The group is in the stack, and {next}"));
             let outputs = self.outputs(&group, Some(&inputs.spec), &[&inputs.props, &state::newborn()]);
             return Err(state::partial(error, &group.id, outputs, Awaited::Ready));
         }

@@ -38,10 +38,10 @@ impl<C: Cloud> Lifecycle<C> {
         let may_roll = compared.changes.rolls() || resumed.is_some();
         let run = run.extended(if may_roll { ROLL_LIMIT_PER_NODE * live.size } else { Duration::ZERO });
         let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, unrolled: Unrolled, compared: &Compared<C>| {
-            let advice = match live.status.is_past_repair() {
-                true => "The group is past repair, and the next `pulumi up` replaces it",
-                false => "What was done is in the stack, and the next `pulumi up` goes on from there",
-            };
+            let advice = format!(
+                "What was done to the group is in the stack, and {}",
+                live.status.outlook("goes on from there")
+            );
             let outputs = self.outputs(live, Some(reached), &[&compared.news.props, &compared.olds, &compared.outputs]);
             state::partial(
                 Error::new(error.kind, format!("{doing}: {error}. {advice}")),

@@ -34,9 +34,13 @@ impl Status {
         matches!(self, Self::Creating | Self::Updating)
     }
 
-    /// Whether the group can only be deleted.
-    pub fn is_past_repair(self) -> bool {
-        matches!(self, Self::CreateFailed | Self::DeleteFailed)
+    /// What follows a run that has left the group so. `resuming` is what the next one does if nothing is in its way.
+    pub(crate) fn outlook(self, resuming: &str) -> String {
+        match self {
+            Self::CreateFailed | Self::DeleteFailed => "the next `pulumi up` replaces it".into(),
+            Self::Degraded | Self::Blocked => format!("the next `pulumi up` {resuming}. Remove the cause first"),
+            _ => format!("the next `pulumi up` {resuming}"),
+        }
     }
 }
 
