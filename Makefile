@@ -16,7 +16,8 @@ include tests/tools/bench.mk
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PLUGIN := pulumi-resource-nodegroup
-PYTEST_FLAGS ?= --numprocesses=2 --dist=worksteal
+# More workers than cores, since most tests mostly wait.
+PYTEST_FLAGS ?= --numprocesses=4 --dist=worksteal
 
 .PHONY: help demo test test-tools control-plane bench-drain lint build install generate check-generated dev-build
 
