@@ -72,10 +72,15 @@ def test_failure_retries_outlast_a_failure_that_passes(resource, engine, sandbox
     ids=str,
 )
 def test_only_a_record_that_never_completed_is_a_failed_create(resource, sandbox, cloud, fields, status):
-    resource.up(cloud.inputs())
+    # State must not have seen it ready, or that alone would rule out a failed create.
+    declared = cloud.inputs(waitForReady=False)
+    sandbox.hold_next("create")
+    resource.up(declared)
+    sandbox.release()
+    sandbox.wait_until(lambda: sandbox.group().status == "Complete")
     sandbox.duplo.set_fields(resource.id, status="Failed", **fields)
 
     resource.refresh()
 
     assert resource.outputs["status"] == status
-    assert resource.preview(cloud.inputs()).operation == ("same" if status == "DEGRADED" else "replace")
+    assert resource.preview(declared).operation == ("same" if status == "DEGRADED" else "replace")
