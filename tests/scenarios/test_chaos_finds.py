@@ -53,6 +53,20 @@ def test_an_update_that_meets_a_half_deleted_group_says_what_comes_next(resource
     assert resource.up(edited).operation == "replace"
 
 
+@pytest.mark.clouds("gke")
+def test_a_delete_that_fails_with_its_operation_unseen_ends_the_wait(resource, engine, sandbox, cloud):
+    resource.up(cloud.inputs())
+    sandbox.fail_next("delete", "InternalFailure", "a disk is in use")
+    sandbox.hold_next("delete")
+    sandbox.delete_group(resource.id, wait=False)
+    sandbox.wait_until(lambda: sandbox.group().status == "STOPPING")
+    sandbox.respond("ListOperations", 200, "{}", times=None)
+    sandbox.clear_log()
+
+    with engine.when(lambda: sandbox.requests("ListOperations"), sandbox.release):
+        assert_mentions(resource.destroy(fails=True).problems, "disk is in use", "remove the cause")
+
+
 @pytest.mark.clouds("duplo")
 def test_an_update_that_running_again_cannot_mend_says_so(resource, sandbox, cloud):
     resource.up(cloud.inputs())

@@ -86,12 +86,16 @@ impl<C: Cloud> Lifecycle<C> {
         let is_stuck = |status| matches!(status, Status::DeleteFailed | Status::Blocked);
         let lag = if is_stuck(live.status) { READ_LAG } else { Duration::ZERO };
         let mut failing = Grace::new(lag.max(declared.map_or(Duration::ZERO, C::failure_grace)));
-        let mut poll = run.poll();
+        let (mut poll, mut has_moved) = (run.poll(), false);
         while let Some(found) = poll.look(|fresh| self.cloud.read(&group.id, declared, fresh)).await? {
-            if failing.is_over(is_stuck(found.status)) {
+            // A cloud with no word for a failed delete goes back to one for an unhealthy group.
+            has_moved |= found.status != live.status;
+            let has_failed =
+                is_stuck(found.status) || has_moved && matches!(found.status, Status::Degraded | Status::CreateFailed);
+            if failing.is_over(has_failed) {
                 return Err(Error::refused(format!("{}. Remove the cause and run again", found.condition())));
             }
-            if !is_stuck(found.status) {
+            if !has_failed {
                 failing = Grace::new(declared.map_or(Duration::ZERO, C::failure_grace));
             }
         }
