@@ -79,8 +79,11 @@ def test_an_update_that_running_again_cannot_mend_says_so(resource, sandbox, clo
 @pytest.mark.parametrize(
     ("blow", "bounds", "size"), [("cancel", {"minSize": 5, "maxSize": 9}, 5), ("kill", {"minSize": 1, "maxSize": 2}, 2)]
 )
-def test_a_run_that_ends_between_a_bound_and_the_size_is_resumed(resource, engine, sandbox, cloud, blow, bounds, size):
-    resource.up(cloud.inputs(minSize=3, maxSize=6))
+@pytest.mark.parametrize("before", [{"minSize": 3, "maxSize": 6}, {"desiredSize": 3}], ids=["autoscaled", "fixed"])
+def test_a_run_that_ends_between_a_bound_and_the_size_is_resumed(
+    resource, engine, sandbox, cloud, before, blow, bounds, size
+):
+    resource.up(cloud.inputs(**before))
     sandbox.hold_next("update")
     with engine.when(lambda: sandbox.requests("UpdateCluster"), getattr(engine, blow)):
         resource.up(cloud.inputs(**bounds), fails=True)

@@ -49,7 +49,8 @@ impl<C: Cloud> Comparison<'_, C> {
         self.walk(&Path::default(), sides, &mut changes);
         changes.retain(|change| !change.is(sizes::DESIRED));
         changes.extend(self.resize());
-        if !changes.iter().any(|change| sizes::ALL.iter().any(|path| change.is(path))) {
+        let sets_size = |change: &Change<C::Call>| change.is(sizes::DESIRED) && change.to.is_some();
+        if !changes.iter().any(|change| sets_size(change) || sizes::BOUNDS.iter().any(|path| change.is(path))) {
             changes.extend(self.half_moved_bound());
         }
         if sizes::ALL.iter().any(|path| self.unknowns.touches(&(*path).into())) {
