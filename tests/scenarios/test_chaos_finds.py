@@ -59,7 +59,7 @@ def test_a_delete_that_fails_with_its_operation_unseen_ends_the_wait(resource, e
     sandbox.fail_next("delete", "InternalFailure", "a disk is in use")
     sandbox.hold_next("delete")
     sandbox.delete_group(resource.id, wait=False)
-    sandbox.wait_until(lambda: sandbox.group().status == "STOPPING")
+    sandbox.wait_until(lambda: sandbox.group().raw["status"] == "STOPPING")
     sandbox.respond("ListOperations", 200, "{}", times=None)
     sandbox.clear_log()
 

@@ -31,7 +31,7 @@ def test_a_healthy_group_has_no_diff_and_an_unfinished_one_is_taken_up(cloud, fo
     assert sandbox.requests() == []
 
     assert stack.up().operations == {"workers": "same", "unfinished": "update"}
-    resumed = stack.resources()[-1]
+    [resumed] = [saved for saved in stack.resources() if saved["urn"] == unfinished["urn"]]
     assert (resumed["id"], resumed["inputs"]) == (finished.id, unfinished["inputs"])
     assert (resumed["outputs"]["status"], resumed.get("initErrors")) == ("ACTIVE", None)
     assert sandbox.writes() == []
