@@ -82,7 +82,7 @@ class World:
 
         require(self.cloud.secret_key not in f"{report}{self.driver.state()}", "a credential was shown or saved")
         is_dead = any(SIGNS_OF_DEATH.search(error) for error in report.errors)
-        require(self.was_killed or not is_dead, "the plugin hung or died")
+        require(self.was_killed or not is_dead, f"the plugin hung or died, after saying {report.progress[-3:]}")
         return report
 
     def wait_for_rest(self) -> None:
