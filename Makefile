@@ -6,8 +6,6 @@ SHELL := bash
 .DEFAULT_GOAL := help
 
 include tests/tools/tools.mk
-include tests/tools/peer.mk
-include tests/tools/migrate.mk
 include tests/tools/chaos.mk
 include tests/tools/dist.mk
 include tests/tools/fuzz.mk
@@ -19,7 +17,7 @@ PLUGIN := pulumi-resource-nodegroup
 # More workers than cores, since most tests mostly wait.
 PYTEST_FLAGS ?= --numprocesses=4 --dist=worksteal
 
-.PHONY: help demo test test-tools control-plane bench-drain lint build install generate check-generated dev-build
+.PHONY: help demo test test-peer test-tools control-plane bench-drain lint build install generate check-generated dev-build
 
 help: ## List these commands
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
@@ -29,18 +27,22 @@ demo: dev-build $(PULUMI_TOOLS) $(PYTHON_SDK) ## Create, change, replace under l
 	@$(MAKE) --silent control-plane || echo "The Kubernetes control plane could not be installed."
 	@$(VENV)/bin/python tests/demo.py
 
-test: lint check-generated test-tools ## Run every check and test
+test: lint check-generated test-tools ## Run the lints and every test but those of test-install and test-peer
 	cargo test --locked --workspace
 	$(VENV)/bin/pytest $(PYTEST_FLAGS)
 
-test-tools: dev-build $(PULUMI_TOOLS) $(YAML_HOST) $(PYTHON_SDK) $(NODE_SDK) control-plane ## Prepare to run .tools/venv/bin/pytest
+# pyproject.toml keeps tests/peer out of `make test`.
+test-peer: dev-build $(PULUMI_TOOLS) $(YAML_HOST) $(PYTHON_PACKAGES) $(PEER) ## Move groups over from the real OpenTofu
+	$(VENV)/bin/pytest tests/peer
+
+test-tools: dev-build $(PULUMI_TOOLS) $(YAML_HOST) $(PROGRAM_GENERATOR) $(PYTHON_SDK) $(NODE_SDK) control-plane ## Prepare to run .tools/venv/bin/pytest
 
 control-plane: $(CONTROL_PLANE)
 
 bench-drain: dev-build $(PYTHON_PACKAGES) control-plane ## Time our drain against kubectl's. BENCH_FLAGS=--help lists the options
 	@PYTHONPATH=tests $(VENV)/bin/python tests/bench/drain.py $(BENCH_FLAGS)
 
-lint: $(PYTHON_SDK) $(NODE_SDK) | need-cargo need-go ## Check format, lints and types
+lint: $(PYTHON_SDK) $(NODE_SDK) $(ACTIONLINT) | need-cargo need-go ## Check format, lints and types
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(VENV)/bin/ruff format --check
@@ -49,6 +51,7 @@ lint: $(PYTHON_SDK) $(NODE_SDK) | need-cargo need-go ## Check format, lints and 
 	$(WITH_NODE) biome ci
 	$(WITH_NODE) tsc --project tests/tools/npm
 	gofmt -d tests/tools | diff /dev/null -
+	$(TOOLS)/actionlint/bin/actionlint -shellcheck $(TOOLS)/actionlint/bin/shellcheck -pyflakes '' .github/workflows/*.yml examples/ci/*.yml
 
 build: | need-cargo ## Build the release binary, bin/pulumi-resource-nodegroup
 	cargo build --locked --release --package $(PLUGIN)

@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test-install]
+        target: [test, test-install, test-peer]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:

@@ -5,8 +5,8 @@ from typing import Any
 
 from scaleway.k8s.v1 import CoreV1Taint, CreatePoolRequestUpgradePolicy
 
-from support import sandbox as aws
 from support import sandbox_duplo as duplo
+from support import sandbox_eks as aws
 from support import sandbox_gke as google
 from support import sandbox_scaleway as scaleway
 from support.clouds.cloud import Cloud

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from support import sandbox as aws
 from support import sandbox_duplo as duplo
+from support import sandbox_eks as aws
 from support import sandbox_gke as gke
 from support import sandbox_scaleway as scaleway
 from support.migrate import import_and_preview, migrate

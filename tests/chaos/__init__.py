@@ -1,1 +1,1 @@
-"""Seeded random lifecycles under faults. docs/testing.md says what they must leave behind."""
+"""Seeded random lifecycles under faults. docs/chaos.md says what they must leave behind."""

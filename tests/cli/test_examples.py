@@ -1,5 +1,7 @@
 """The programs in examples/, as they are."""
 
+import pytest
+
 from support import paths
 from support.stack import Stack
 
@@ -12,5 +14,18 @@ def test_the_example_creates_a_group_that_needs_no_second_up(language, environme
 
     group = sandbox.group()
     assert stack.exports()["name"] == group.name
+    assert cloud.own_labels(group) == {"tier": "web"}
+    assert stack.preview().operations == {"workers": "same"}
+
+
+@pytest.mark.clouds("eks")
+def test_the_yaml_example_needs_only_the_plugin(environment, sandbox, cloud):
+    stack = Stack(paths.EXAMPLES / "eks-yaml", "yaml", environment)
+    stack.run("config", "set", "cluster", cloud.example_config["cluster"])
+
+    stack.up()
+
+    group = sandbox.group()
+    assert stack.exports() == {"name": group.name, "size": group.size}
     assert cloud.own_labels(group) == {"tier": "web"}
     assert stack.preview().operations == {"workers": "same"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.environment import cleared_environment
 from support.program import Declared, Program
 from support.values import Secret

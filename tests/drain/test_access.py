@@ -8,7 +8,7 @@ import time
 import pytest
 
 from drain.stage import SOON, assert_moved, assert_untouched, load, on_eks
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.certificates import Authority
 from support.checks import assert_mentions
 from support.control_plane import CLOUD_USER, KUBECONFIG_USER, PROVIDER_RULES

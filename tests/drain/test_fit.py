@@ -3,7 +3,7 @@
 import pytest
 
 from drain.stage import SOON, assert_both_stay, assert_moved, assert_untouched, on_eks, said
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.checks import assert_mentions
 from support.workloads import needing, one_per_node
 

@@ -75,7 +75,8 @@ def test_a_drain_that_waits_does_not_poll(resource, cluster, sandbox, old, succe
     resource.up(successor | {"drain": SOON}, fails=True)
 
     started = cluster.evictions()[0].time
-    assert [call for call in cluster.calls() if call.verb == "list" and started + 1 < call.time < started + 2] == []
+    lists = [call.resource for call in cluster.calls() if call.verb == "list" and call.time > started]
+    assert lists == ["nodes", "nodes"], "only to take the marks off the two groups"
     assert len(cluster.evictions(status=429)) <= 3, "at most one try for each pod that the budget holds"
 
 

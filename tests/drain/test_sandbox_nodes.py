@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from drain.stage import RESPECT_BUDGETS, on_eks
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.kubernetes_api import KubernetesError, is_ready
 from support.workloads import HOSTNAME, ZONE
 

@@ -1,7 +1,6 @@
 """When a drain cannot finish both groups stay, our changes are undone, and the next run resumes. Through the CLI."""
 
 import signal
-import time
 
 import pytest
 
@@ -118,7 +117,7 @@ def test_an_outage_is_not_taken_for_empty_nodes(stack, cluster, control_plane, s
     with stack.start(*UP) as command:
         cluster.wait_until(cluster.evictions)
         relay.point_at(None)
-        time.sleep(2)
+        cluster.wait_until(lambda: relay.dropped)
         relay.point_at(control_plane.endpoint)
         outcome = command.wait()
 

@@ -1,5 +1,5 @@
 from effects.sample import Sample
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 
 TEMPLATE = {"eks.launchTemplate.name": "nodes"}
 SSH = {"eks.remoteAccess.sshKeyName": "ops", "eks.remoteAccess.sourceSecurityGroupIds": ["sg-1"]}

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.checks import assert_mentions, assert_settled
 
 ROLE = f"arn:aws:iam::{seeded.OTHER_ACCOUNT}:role/deployer"

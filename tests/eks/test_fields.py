@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.checks import assert_mentions, assert_settled
 
 SSH = {"sshKeyName": "ops", "sourceSecurityGroupIds": ["sg-0123456789abcdef0"]}

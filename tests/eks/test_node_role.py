@@ -2,7 +2,7 @@
 
 import json
 
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.checks import assert_mentions, assert_settled
 from support.resource import Resource
 

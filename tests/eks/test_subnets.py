@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.checks import assert_mentions, assert_settled
 
 PRIVATE, PUBLIC, ISOLATED = seeded.PRIVATE_SUBNETS, seeded.PUBLIC_SUBNETS, seeded.ISOLATED_SUBNETS

@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from support import sandbox as aws
+from support import sandbox_eks as aws
 from support import sandbox_gke as google
 from support.clouds import CLOUDS
 from support.sandbox import Sandbox

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote
 import pytest
 
 from support import paths
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.checks import assert_settled
 from support.plugin import TYPE, RpcError
 from support.resource import Resource

@@ -2,7 +2,7 @@
 
 from pulumi.runtime.proto import provider_pb2 as proto
 
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.clouds.eks import Eks
 from support.plugin import TYPE
 from support.values import UNKNOWN, encode

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from support.kubernetes_api import KubernetesApi, Object, is_ready, name_of
 from support.ready_watcher import ReadyWatcher
 from support.sandbox import Sandbox
 from support.sandbox_kubernetes import Kubelets
+from support.waiting import wait_until
 from support.workloads import Workloads
 
 SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -63,11 +63,7 @@ class Cluster:
 
     def wait_until(self, condition: Callable[[], object], timeout: float = 60) -> None:
         """Poll gently: the control plane shares its cores with what is under test."""
-        deadline = time.monotonic() + timeout
-        while not condition():
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"the condition was still false after {timeout} s")
-            time.sleep(timeout / 600)
+        wait_until(condition, timeout, pause=timeout / 600)
 
     def wait_for_nodes(self) -> None:
         """Until the clouds' machines, and no others, are Ready nodes that the scheduler will use."""

@@ -5,7 +5,6 @@ import json
 import secrets
 import socket
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from support.certificates import Authority
 from support.environment import cleared_environment
 from support.kubernetes_api import KubernetesApi
 from support.relay import Relay
+from support.waiting import wait_until
 
 PROGRAMS = paths.TOOLS / "kubernetes" / "bin"
 START_DEADLINE_SECONDS = 180
@@ -173,11 +173,11 @@ class ControlPlane:
         self._running.enter_context(process)
 
     def _wait_for(self, program: str, condition: Callable[[], object]) -> None:
-        deadline = time.monotonic() + START_DEADLINE_SECONDS
-        while not condition():
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"{program} did not start:\n{(self._folder / f'{program}.log').read_text()[-3000:]}")
-            time.sleep(0.1)
+        try:
+            wait_until(condition, START_DEADLINE_SECONDS, pause=0.1)
+        except TimeoutError as error:
+            error.add_note(f"{program} did not start:\n{(self._folder / f'{program}.log').read_text()[-3000:]}")
+            raise
 
     def _write(self, name: str, text: str) -> Path:
         file = self._folder / name

@@ -37,9 +37,9 @@ def cleared_environment(home: Path, sandbox_url: str | None = None) -> dict[str,
         "NO_PROXY": "127.0.0.1,localhost",
         "AWS_EC2_METADATA_DISABLED": "true",
         "GCE_METADATA_HOST": refusing_address(),
-        # The CLI looks for ~/.pulumi by the account, whatever HOME says.
         # Only the drain tests have a Kubernetes API, and they take this out.
         "NODEGROUP_DRAIN_MODE": "CLOUD",
+        # The CLI looks for ~/.pulumi by the account, whatever HOME says.
         "PULUMI_HOME": str(home / ".pulumi"),
         "PULUMI_BACKEND_URL": home.as_uri(),
         "PULUMI_CONFIG_PASSPHRASE": "sandbox",

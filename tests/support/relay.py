@@ -15,6 +15,8 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._connections: set[socket.socket] = set()
+        self.dropped = 0
+        """How many connections came while it led nowhere."""
         self.point_at(target_url)
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -44,6 +46,8 @@ class Relay:
             if port := self._port:
                 with socket.create_connection(("127.0.0.1", port)) as server:
                     _exchange(client, server)
+            else:
+                self.dropped += 1
         self._connections.discard(client)
 
 

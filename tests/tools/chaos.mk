@@ -1,4 +1,4 @@
-# Included by the Makefile. docs/testing.md describes the run.
+# Included by the Makefile. docs/chaos.md describes the run.
 
 .PHONY: chaos
 

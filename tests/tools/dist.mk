@@ -1,12 +1,10 @@
-# Packaging, the checks of the workflows, and the tests that install the provider or use a live account.
+# Packaging, and the tests that install the provider or use a live account.
 
 # PROFILE=debug packs and installs the debug binary, to try these targets without a release build.
 PROFILE ?= release
 DIST := dist
-PROGRAM_GENERATOR := $(TOOLS)/bin/generate-program
-ACTIONLINT := $(TOOLS)/actionlint/installed.stamp
 
-.PHONY: dist dist-sdks test-install live lint-workflows
+.PHONY: dist dist-sdks test-install live
 
 dist: dist-sdks $(if $(filter debug,$(PROFILE)),dev-build,build) ## Build this platform's plugin archive, the npm tarball, the wheel and checksums into dist/
 	$(PYTHON) $(PINS)/package.py plugin $(TARGET)/$(PROFILE)/$(PLUGIN) "$$(rustc --print host-tuple)" $(DIST)
@@ -31,21 +29,3 @@ test-install: dist dev-build $(PULUMI_TOOLS) ## Follow the README's Install sect
 
 live: dev-build $(PULUMI_TOOLS) $(YAML_HOST) $(PYTHON_PACKAGES) ## Run a group's lifecycle in your own cloud account. INPUTS=<json file> holds its inputs
 	@$(VENV)/bin/python tests/live.py $(if $(INPUTS),"$(INPUTS)")
-
-lint: lint-workflows
-
-lint-workflows: $(ACTIONLINT)
-	$(<D)/bin/actionlint -shellcheck $(<D)/bin/shellcheck -pyflakes '' .github/workflows/*.yml examples/ci/*.yml
-
-$(ACTIONLINT): $(PINS)/actionlint.txt
-	@$(call need,micromamba,Install it from https://mamba.readthedocs.io: it fetches actionlint.)
-	rm -rf $(@D)
-	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge --file $<
-	touch $@
-
-test-tools: $(PROGRAM_GENERATOR)
-
-$(SDK_GENERATOR): $(PINS)/pulumi-cli/generate-sdks/manifest.go
-
-$(PROGRAM_GENERATOR): $(call go-module,pulumi-cli) $(PINS)/pulumi-cli/generate-program/main.go | need-go
-	$(call go-build,pulumi-cli,./generate-program)

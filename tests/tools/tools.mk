@@ -7,6 +7,19 @@ PYTHON ?= python3
 # $(call need,program,advice) stops with one line if the program is missing.
 need = command -v $(1) > /dev/null || { echo "$(1) was not found. $(2)" >&2; exit 1; }
 
+# Programs from conda-forge, each set in a folder named like the file that pins it.
+$(TOOLS)/%/installed.stamp: $(PINS)/%.txt
+	@$(call need,micromamba,Install it from https://mamba.readthedocs.io: it fetches the programs of $<.)
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge --file $<
+	touch $@
+
+# The control plane that drains are tested against, and kubectl. The harness starts and stops it.
+CONTROL_PLANE := $(TOOLS)/kubernetes/installed.stamp
+ACTIONLINT := $(TOOLS)/actionlint/installed.stamp
+# OpenTofu and the Terraform providers that Pulumi's wrap. They are large, so `make test` does without them.
+PEER := $(TOOLS)/peer/installed.stamp
+
 .PHONY: need-cargo need-go need-python pin-python
 
 need-cargo:
@@ -24,6 +37,7 @@ need-python:
 PULUMI_SDK_MODULE := github.com/pulumi/pulumi/sdk/v3
 PULUMI_VERSION := $(shell sed -n 's|.*github.com/pulumi/pulumi/pkg/v3 \(v[0-9.]*\).*|\1|p' $(PINS)/pulumi-cli/go.mod)
 SDK_GENERATOR := $(TOOLS)/bin/generate-sdks
+PROGRAM_GENERATOR := $(TOOLS)/bin/generate-program
 go-module = $(PINS)/$(1)/go.mod $(PINS)/$(1)/go.sum
 # $(call go-build,module,packages,linker flags)
 go-build = CGO_ENABLED=0 go -C $(PINS)/$(1) build -buildvcs=false -ldflags "-s -w $(3)" -o "$(CURDIR)/$(TOOLS)/bin/" $(2) && touch $@
@@ -43,8 +57,11 @@ $(TOOLS)/bin/pulumi: $(call go-module,pulumi-cli) | need-go
 	@echo "Building the Pulumi CLI, once, in a few minutes. PULUMI=<path> uses yours instead."
 	$(call go-build,pulumi-cli,tool,-X $(PULUMI_SDK_MODULE)/go/common/version.Version=$(PULUMI_VERSION))
 
-$(SDK_GENERATOR): $(call go-module,pulumi-cli) $(PINS)/pulumi-cli/generate-sdks/main.go | need-go
+$(SDK_GENERATOR): $(call go-module,pulumi-cli) $(wildcard $(PINS)/pulumi-cli/generate-sdks/*.go) | need-go
 	$(call go-build,pulumi-cli,./generate-sdks)
+
+$(PROGRAM_GENERATOR): $(call go-module,pulumi-cli) $(PINS)/pulumi-cli/generate-program/main.go | need-go
+	$(call go-build,pulumi-cli,./generate-program)
 
 # This builds the Node host too. The Python host starts programs through a script, which must be as new as the SDK.
 $(TOOLS)/bin/pulumi-language-python: $(call go-module,language-hosts) $(call go-module,pulumi-cli) | need-go
@@ -109,14 +126,4 @@ $(NODE_SDK): $(NODE_PACKAGES) $(wildcard sdk/nodejs/*.* sdk/nodejs/*/*.ts sdk/no
 	rm -rf $(NODE_MODULES)/pulumi-nodegroup
 	cp -R sdk/nodejs $(NODE_MODULES)/pulumi-nodegroup
 	cd $(NODE_MODULES)/pulumi-nodegroup && $(WITH_NODE) node scripts/postinstall.js
-	touch $@
-
-# Kubernetes: the control plane that drains are tested against, and kubectl. The harness starts and stops it.
-
-CONTROL_PLANE := $(TOOLS)/kubernetes/installed.stamp
-
-$(CONTROL_PLANE): $(PINS)/kubernetes.txt
-	@$(call need,micromamba,Install it from https://mamba.readthedocs.io: it fetches the Kubernetes control plane.)
-	rm -rf $(@D)
-	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge --file $<
 	touch $@

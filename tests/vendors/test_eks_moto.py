@@ -5,7 +5,6 @@ import itertools
 import json
 import re
 import subprocess
-import time
 from urllib.parse import parse_qs, unquote
 
 import boto3
@@ -14,12 +13,13 @@ import pytest
 from botocore.validate import validate_parameters
 
 from support import paths
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.clouds.eks import Eks
 from support.engine import Engine
 from support.environment import cleared_environment
 from support.resource import Resource
 from support.values import without_none
+from support.waiting import wait_until
 
 CLUSTER_ROLE = "arn:aws:iam::123456789012:role/cluster"
 
@@ -32,10 +32,7 @@ def moto(home):
     log = home / "moto.log"
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, env=environment) as process:
         try:
-            while not (started := re.search(r"http://127\.0\.0\.1:\d+\s", log.read_text())):
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.05)
-            yield started[0].strip()
+            yield wait_until(lambda: re.search(r"(http://127\.0\.0\.1:\d+)\s", log.read_text()), timeout=120)[1]
         finally:
             process.kill()
 

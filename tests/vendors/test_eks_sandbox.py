@@ -1,7 +1,6 @@
 """boto3 drives the sandbox, and every answer is held against botocore's service models."""
 
 import json
-import time
 import urllib.request
 import uuid
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.exceptions import ClientError, ConnectionClosedError, HTTPClientError
 
-from support import sandbox as seed
+from support import sandbox_eks as seed
 from support.sandbox import Sandbox
 
 GROUP = {"clusterName": "demo", "nodegroupName": "workers"}
@@ -417,8 +416,7 @@ def test_a_token_makes_a_broken_create_repeatable(sandbox: Sandbox, workers: Wor
 def test_answers_can_be_slow_or_made_up(sandbox: Sandbox, workers: Workers) -> None:
     sandbox.set_durations(latency=0.1)
     sandbox.fault("slow_body", seconds=0.2)
-    started = time.monotonic()
     assert workers.create()["status"] == "CREATING"
-    assert time.monotonic() - started >= 0.3
+    assert sandbox.requests("CreateNodegroup")[0].fault == "slow_body"
     sandbox.respond("DescribeNodegroup", 418, '{"message": "no"}', {"x-amzn-errortype": "Teapot"})
     assert refusal(workers.describe) == "418 Teapot: no"

@@ -29,7 +29,7 @@ from bench.provider.stage import (
 from support import sandbox_gke, tofu
 from support.engine import Engine
 from support.resource import Resource
-from support.sandbox import CLUSTER, NODE_ROLE_ARN
+from support.sandbox_eks import CLUSTER, NODE_ROLE_ARN
 
 STEPS = ("create", "refresh", "update", "delete")
 NODES_AFTER = {"create": NODES, "refresh": NODES, "update": GROWN_NODES}

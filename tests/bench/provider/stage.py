@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 from support.clouds import CLOUDS
 from support.environment import cleared_environment
-from support.sandbox import NODE_ROLE_ARN, PRIVATE_SUBNETS, Request, Sandbox
+from support.sandbox import Request, Sandbox
+from support.sandbox_eks import NODE_ROLE_ARN, PRIVATE_SUBNETS
 from support.sandbox_process import running_sandbox
 
 CLOUDS_BY_NAME = {cloud.name: cloud for cloud in CLOUDS}

@@ -4,7 +4,7 @@ from typing import Any
 
 import boto3
 
-from support import sandbox as seeded
+from support import sandbox_eks as seeded
 from support.clouds.cloud import Calls, Cloud
 from support.sandbox import Group, Request, Sandbox
 from support.values import without_none
