@@ -110,3 +110,27 @@ def test_only_our_own_marks_are_undone(resource, engine, cluster, sandbox, old, 
         resource.up(successor | {"drain": SOON}, fails=True)
 
     assert cluster.marks() == {old.nodes[0]: ["cordon"], new_nodes()[0]: [SCALE_DOWN_DISABLED]}
+
+
+def test_the_freeze_keeps_the_nodes_that_came_while_the_successor_was_awaited(
+    resource, engine, cluster, sandbox, old, successor
+):
+    cluster.kubelets.release()
+    cluster.kubelets.set_durations(node_start=8)
+    grown = []
+
+    def is_awaited():
+        return any("nodes of its successor" in message.text for message in engine.plugin.messages)
+
+    def grow():
+        cluster.kubelets.set_durations(node_start=0)
+        sandbox.autoscale(old.id, 5)
+        grown.extend(sandbox.group(old.id).nodes)
+
+    with engine.when(is_awaited, grow):
+        run = resource.up(successor)
+
+    deleted = next(event.time for event in sandbox.events("operation_started") if event.subject == "delete")
+    assert [event.subject for event in sandbox.events("node_removed") if event.time < deleted] == []
+    assert (len(grown), run.warnings) == (5, "")
+    assert_moved(cluster, sandbox, old)

@@ -1,5 +1,7 @@
 """Which pods a drain moves, in what order, and which it leaves alone."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from drain.stage import SOON, THREE_NODES, assert_both_stay, assert_moved, load, on_eks
@@ -163,3 +165,32 @@ def test_a_strict_budget_on_another_group_is_no_obstacle(resource, cluster, sand
     assert resource.up(successor).warnings == ""
 
     assert cluster.lowest_ready() == {"ledger": 1, "handmade": 1}
+
+
+def charge_the_budget(cluster, seconds_ago):
+    """The API server charges a budget and then deletes the pod. A client that is killed in between stops it there."""
+    pod = min(cluster.workloads.placement())
+    granted = (datetime.now(UTC) - timedelta(seconds=seconds_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    charge = {"disruptionsAllowed": 0, "disruptedPods": {pod: granted}}
+    cluster.api.patch("poddisruptionbudgets", cluster.workloads.namespace, "web-budget/status", status=charge)
+    return pod
+
+
+def test_an_eviction_that_was_left_half_done_is_waited_out(resource, cluster, sandbox, old, successor):
+    load(cluster, sandbox)
+    charge_the_budget(cluster, seconds_ago=116)
+
+    resource.up(successor)
+
+    assert cluster.lowest_ready() == {"web": 3}
+    assert_moved(cluster, sandbox, old)
+
+
+def test_a_budget_that_such_an_eviction_holds_says_so(resource, cluster, sandbox, old, successor):
+    load(cluster, sandbox)
+    pod = charge_the_budget(cluster, seconds_ago=0)
+
+    run = resource.up(successor | {"drain": SOON}, fails=True)
+
+    assert_mentions(run.problems, f"eviction of {pod}", "two minutes")
+    assert cluster.evictions(status=None) == []

@@ -128,3 +128,30 @@ def test_a_drain_ends_when_the_last_other_group_goes(resource, engine, cluster, 
 
     assert_mentions(run.warnings, "pod")
     assert sandbox.groups() == []
+
+
+@on_eks
+@pytest.mark.parametrize("is_new", [True, False], ids=["created in the same run", "there before"])
+def test_a_group_at_zero_that_can_grow_is_somewhere_to_go(resource, engine, cluster, sandbox, cloud, is_new):
+    resource.up(cloud.inputs())
+    old = load(cluster, sandbox)
+    other, at_zero = Resource(engine, "other"), cloud.inputs(minSize=0, maxSize=10)
+    if not is_new:
+        other.up(at_zero)
+
+    with engine.when(cluster.evictions, lambda: sandbox.autoscale(other.id, 2)), engine.command(runs_program=True):
+        other.up(at_zero)
+        resource.destroy()
+
+    assert cluster.lowest_ready() == {"web": 3}
+    assert_moved(cluster, sandbox, old)
+
+
+@on_eks
+def test_a_group_at_zero_that_no_pod_may_use_does_not_hold_up_a_destroy(resource, engine, cluster, sandbox, cloud):
+    resource.up(cloud.inputs())
+    load(cluster, sandbox)
+    taints = [{"key": "gpu", "effect": "NoSchedule"}]
+    Resource(engine, "other").up(cloud.inputs(minSize=0, maxSize=10, taints=taints))
+
+    assert_mentions(resource.destroy().warnings, "unevicted")

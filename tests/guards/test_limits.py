@@ -47,7 +47,6 @@ def test_thousands_of_faulty_secrets_are_each_named_and_none_is_shown(plugin, cl
     assert "canary" not in str(failures)
 
 
-# DuploCloud's list is refused as soon as a page repeats.
 @pytest.mark.clouds("eks", "gke", "scaleway")
 def test_a_list_without_an_end_is_refused_and_its_link_is_not_followed(resource, sandbox, cloud, bystander):
     group = cloud.create_outside(sandbox, "workers")
@@ -58,7 +57,8 @@ def test_a_list_without_an_end_is_refused_and_its_link_is_not_followed(resource,
     }[cloud.name]
     sandbox.respond(operation, 200, json.dumps(page), times=None)
 
-    assert_mentions(resource.up(cloud.inputs(), fails=True).problems, "1000 pages")
+    reason = "1000 pages" if cloud.name == "scaleway" else "repeats a page"
+    assert_mentions(resource.up(cloud.inputs(), fails=True).problems, reason)
     assert bystander.asked == []
 
 

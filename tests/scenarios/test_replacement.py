@@ -283,3 +283,22 @@ def test_another_prefix_replaces_the_group(resource, sandbox, cloud):
 
     assert resource.up(cloud.inputs(namePrefix="batch")).steps == ["create", "delete"]
     assert sandbox.group().name.startswith("batch")
+
+
+@pytest.mark.clouds("gke")
+@pytest.mark.parametrize(
+    ("before", "after", "word"),
+    [("ABANDON", "ABANDON", "abandoned"), ("PREVENT", "DELETE", "PREVENT")],
+    ids=["the name stays taken", "the policy is lifted in the same run"],
+)
+def test_a_refusal_that_only_diff_can_see_comes_before_the_delete(resource, sandbox, cloud, before, after, word):
+    def with_gpus(count, policy):
+        gpus = {"nodeConfig": {"accelerators": [{"acceleratorType": "nvidia-tesla-t4", "acceleratorCount": count}]}}
+        fixed = {"name": "gpu", "replaceStrategy": "DELETE_FIRST", "instanceTypes": ["n1-standard-4"]}
+        return cloud.inputs(gpus, **fixed, deletionPolicy=policy)
+
+    resource.up(with_gpus(1, before))
+
+    for command in (resource.preview, resource.up):
+        assert_mentions(command(with_gpus(2, after), fails=True).problems, word)
+    assert resource.id == sandbox.group().id

@@ -61,3 +61,34 @@ def test_a_group_stays_when_its_successor_on_another_cloud_fails(resource, sandb
     resource.up(new.inputs(), continue_on_error=True, fails=True)
 
     assert sandbox.group(serving).nodes
+
+
+@pytest.mark.clouds("gke")
+def test_a_pool_that_has_lost_its_machines_still_passes_on_its_version(resource, sandbox, cloud):
+    resource.up(cloud.inputs(desiredSize=0, version=cloud.older_version))
+    old = sandbox.group()
+    sandbox.gke.set_status(resource.id, "ERROR", "GCE_STOCKOUT", "no machines")
+
+    resource.up(cloud.inputs(desiredSize=0, **cloud.replacement))
+
+    assert sandbox.group().id != old.id
+    assert sandbox.group().version == old.version
+
+
+@pytest.mark.clouds(where=lambda cloud: cloud.shows_failed_rolls)
+def test_a_roll_whose_end_the_cloud_has_forgotten_is_made_again(resource, engine, sandbox, cloud):
+    before, after = (cloud.inputs(**each) for each in cloud.roll)
+    resource.up(before)
+    sandbox.hold_next("roll")
+    with engine.when(lambda: any(event.subject == "roll" for event in sandbox.events()), engine.cancel):
+        resource.up(after, fails=True)
+    sandbox.clear_log()
+    sandbox.release()
+    sandbox.wait_until(lambda: sandbox.events("operation_succeeded"))
+    resource.outputs["__rolling"] = "operation-of-long-ago"
+
+    run = resource.up(after, timeouts={"update": 40})
+
+    assert_mentions(run.warnings, "roll of the last run")
+    assert len(sandbox.writes()) == 1
+    assert_settled(resource, after)

@@ -21,7 +21,8 @@ from support.values import Properties, decode, encode
 TYPE = "nodegroup:index:NodeGroup"
 PROVIDER_URN = "urn:pulumi:test::project::pulumi:providers:nodegroup::default"
 # Only so that a plugin that hangs fails its test; the real engine sets no deadline.
-CALL_DEADLINE_SECONDS = 120
+# An eviction whose sender was killed half way holds its budget for two minutes, which the next drain waits out.
+CALL_DEADLINE_SECONDS = 300
 
 
 def urn_of(name: str) -> str:

@@ -1,18 +1,18 @@
-# The parsers' property tests, with fresh seeds and for longer than `make test` runs them. Included by the Makefile.
+# Coverage-guided fuzzing of the parsers, in tests/fuzz. Included by the Makefile.
 
-FUZZ_SECONDS ?= 120
-FUZZ_CASES ?= 3000
+FUZZ_SECONDS ?= 300
+CARGO_FUZZ := $(TOOLS)/bin/cargo-fuzz
+FUZZ := $(TOOLS)/fuzz
 
 .PHONY: fuzz
 
-fuzz: | need-cargo ## Try the parsers on random text for FUZZ_SECONDS. FUZZ_SEED=<number> starts at that seed
-	cargo test --locked --workspace --test parsers --test values --no-run
-	@seed=$(or $(FUZZ_SEED),$$RANDOM$$RANDOM); seed=$$((10#$$seed)); cases=0; SECONDS=0; \
-	while ((cases == 0 || SECONDS < $(FUZZ_SECONDS))); do \
-		report=$$(PROPTEST_RNG_SEED=$$seed PROPTEST_CASES=$(FUZZ_CASES) \
-			cargo test --locked --workspace --test parsers --test values 2>&1) \
-			|| { echo "$$report"; echo "To repeat it: make fuzz FUZZ_SEED=$$seed" >&2; exit 1; }; \
-		cases=$$((cases + $(FUZZ_CASES) * $$(grep -c '\.\.\. ok$$' <<< "$$report"))); \
-		echo "Seed $$seed passed: $$cases cases in $$SECONDS s."; \
-		seed=$$((seed + 1)); \
-	done
+# No sanitizer: our code forbids `unsafe`, and stable Rust will do without one. The schema's words are the dictionary.
+fuzz: $(CARGO_FUZZ) ## Fuzz the parsers for FUZZ_SECONDS, going on from the corpus of the last time
+	mkdir -p $(FUZZ)/corpus
+	awk '{ file = "$(FUZZ)/corpus/seed-" NR; printf "%s", $$0 > file }' tests/fuzz/seeds.txt
+	grep -o '"[A-Za-z_0-9]\{2,\}"' schema.json | sort -u > $(FUZZ)/words
+	$(CARGO_FUZZ) run --fuzz-dir tests/fuzz --target-dir $(TARGET) --sanitizer none --dev --features fuzzer parsers $(FUZZ)/corpus \
+		-- -dict=$(FUZZ)/words -artifact_prefix=$(FUZZ)/ -max_len=1024 -timeout=5 -max_total_time=$(FUZZ_SECONDS)
+
+$(CARGO_FUZZ): | need-cargo
+	cargo install --locked --debug --root $(TOOLS) cargo-fuzz@0.13.2

@@ -2,16 +2,19 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use futures::future::try_join_all;
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
 use kube::Api;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{task::JoinSet, time::Instant};
 
-use crate::{Credentials, Result, Selector, access::Connection, marks, objects::Node, pace::Ledger, view::Watched};
+use crate::{
+    Credentials, Prospect, Result, Selector, access::Connection, marks, objects::Node, pace::Ledger, view::Watched,
+};
 
 /// How long a failure to connect is taken to hold, so that many groups do not each wait for it.
 const FAILURE_LASTS: Duration = Duration::from_secs(20);
@@ -44,6 +47,7 @@ pub(crate) struct State {
     leaving: HashMap<Selector, bool>,
     /// The groups that are to bring new nodes.
     arriving: HashSet<Selector>,
+    new_prospects: Vec<Prospect>,
     pub ledger: Ledger,
 }
 
@@ -65,7 +69,7 @@ impl State {
 
 impl Cluster {
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     /// Records that a group is being deleted, or that it stays after all.
@@ -79,11 +83,17 @@ impl Cluster {
     }
 
     /// Records that a group has been created, perhaps under the name of one that has left.
-    pub fn welcome(&self, group: Selector, has_nodes: bool) {
+    pub fn welcome(&self, group: Selector, has_nodes: bool, prospect: Option<Prospect>) {
         self.set_leaving(&group, false);
+        self.state().new_prospects.extend(prospect);
         if has_nodes {
             self.expect(group);
         }
+    }
+
+    /// Those of the groups created in this run that an autoscaler can grow.
+    pub fn new_prospects(&self) -> Vec<Prospect> {
+        self.state().new_prospects.clone()
     }
 
     /// A connection that has been seen to answer, with the permissions of a drain and a whole view of the cluster.

@@ -183,7 +183,14 @@ wire! {
     Requirement { key: String, operator: String, values: Vec<String> }
 
     BudgetSpec { selector: Option<LabelSelector>, unhealthy_pod_eviction_policy: String }
-    BudgetStatus { disruptions_allowed: i32, current_healthy: i32, desired_healthy: i32, expected_pods: i32 }
+    BudgetStatus {
+        disruptions_allowed: i32,
+        current_healthy: i32,
+        desired_healthy: i32,
+        expected_pods: i32,
+        /// The pods whose eviction it has been charged for, and that have yet to start terminating.
+        disrupted_pods: BTreeMap<String, Time>,
+    }
     ClaimSpec { volume_name: String }
     DiskSpec { node_affinity: NodeAffinity }
     ServiceSpec { r#type: String }

@@ -77,10 +77,11 @@ fn owner_uid(pod: &Pod) -> &str {
 fn spent_budget(budget: &Budget) -> String {
     let status = &budget.status;
     let (healthy, needed) = (status.current_healthy, status.desired_healthy);
-    format!(
-        "the PodDisruptionBudget {} allows no eviction now ({healthy} pods are healthy, and it needs {needed})",
-        budget.title()
-    )
+    let why = match status.disrupted_pods.keys().next() {
+        Some(pod) => format!("an eviction of {pod} was begun, and holds it for up to two minutes"),
+        None => format!("{healthy} pods are healthy, and it needs {needed}"),
+    };
+    format!("the PodDisruptionBudget {} allows no eviction now ({why})", budget.title())
 }
 
 impl Ledger {

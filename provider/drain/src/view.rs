@@ -1,16 +1,13 @@
 //! The cluster as its watches show it.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::StreamExt;
 use kube::{
     Api,
     runtime::watcher::{self, Event},
 };
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::watch, task::JoinSet, time::Instant};
 
 use crate::{
@@ -63,7 +60,7 @@ pub struct Watched {
 
 impl Watched {
     pub fn view(&self) -> MutexGuard<'_, View> {
-        self.view.lock().unwrap_or_else(PoisonError::into_inner)
+        self.view.lock()
     }
 
     /// Starts the watches, which end when the returned tasks are dropped.

@@ -147,7 +147,7 @@ impl Catalog {
         let build =
             |entry: &Entry| Ok((*entry, (entry.build)(&settings[entry.settings_key], shapes.clone(), memory.clone())?));
         let clouds = self.entries.iter().map(build).collect::<Result<_, String>>()?;
-        Ok(Router { clouds, shapes: shapes.clone() })
+        Ok(Router { clouds, shapes: shapes.clone(), memory })
     }
 
     fn shapes(&self) -> &Arc<Shapes> {

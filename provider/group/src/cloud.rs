@@ -95,6 +95,11 @@ pub trait Cloud: Send + Sync + Sized + 'static {
         Duration::ZERO
     }
 
+    /// Whether a deletion has left a record of the group, which takes another [`Cloud::delete`].
+    fn awaits_second_delete(_group: &Group<Self>) -> bool {
+        false
+    }
+
     /// What [`Cloud::clean_up`] would delete, for telling the user when it is not called.
     fn belongings(_spec: &Spec<Self>) -> Option<String> {
         None
@@ -154,7 +159,7 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     }
 
     /// Starts, or joins, the deletion of a group, and returns the operation that ends with its being gone, if any.
-    fn delete(&self, run: &Run<'_>, group: &Group<Self>) -> impl Future<Output = Result<Option<String>>> + Send;
+    fn delete(&self, group: &Group<Self>) -> impl Future<Output = Result<Option<String>>> + Send;
 
     /// New credentials for the Kubernetes API of the cluster of a located spec.
     fn access(&self, spec: &Spec<Self>) -> impl Future<Output = Result<Access>> + Send;

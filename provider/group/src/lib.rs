@@ -28,7 +28,7 @@ pub use model::{
     version::Version,
 };
 pub use nodegroup_drain::{Access, Machine, Selector};
-pub use nodegroup_plugin::{Json, Path, PathSet, mark};
+pub use nodegroup_plugin::{Json, Path, PathSet, decode, mark};
 pub use plan::{
     changes::{Change, Changes},
     table::{Compare, Field, Table},

@@ -9,10 +9,14 @@ use nodegroup_plugin::{
 };
 
 use crate::{
-    DeletionPolicy, Faults, Path, Portable, ReplaceStrategy, Summary,
+    Faults, Path, Portable, ReplaceStrategy, Summary,
     catalog::{Entry, Shapes},
-    lifecycle::Backend,
+    lifecycle::{
+        Backend,
+        memory::{Memory, Outgoing},
+    },
     model::rules,
+    plan::replacement::Replacement,
 };
 
 type Route = (Entry, Box<dyn Backend>);
@@ -20,6 +24,7 @@ type Route = (Entry, Box<dyn Backend>);
 pub struct Router {
     pub clouds: Vec<Route>,
     pub shapes: Arc<Shapes>,
+    pub memory: Arc<Memory>,
 }
 
 impl Router {
@@ -40,10 +45,14 @@ impl Router {
         }
     }
 
+    fn recognising(&self, id: &str) -> Option<&Route> {
+        self.clouds.iter().find(|(entry, _)| (entry.recognises)(id))
+    }
+
     fn by_id(&self, stored: &mut Stored) -> Result<&Route, String> {
         stored.id = stored.id.trim().trim_end_matches('/').into();
-        let found = self.clouds.iter().find(|(entry, _)| (entry.recognises)(&stored.id));
-        found.ok_or_else(|| self.unrecognised(&stored.id, "node group", |entry| entry.id_forms.join(" or ")))
+        self.recognising(&stored.id)
+            .ok_or_else(|| self.unrecognised(&stored.id, "node group", |entry| entry.id_forms.join(" or ")))
     }
 
     /// The groups of a cluster by name, or the one of this name.
@@ -89,12 +98,13 @@ impl Resource for Router {
                 return Checked { inputs: request.news, faults };
             }
         };
-        let moves = self.by_block(&request.olds).is_ok_and(|(old, _)| old.key != new.key);
-        let policies = [&request.olds, &request.news].map(|inputs| portable(inputs).deletion_policy);
-        let mut checked = cloud.check(context, request).await;
-        if moves && policies.contains(&Some(DeletionPolicy::Prevent)) {
-            checked.faults.push(Fault { path: "deletionPolicy".into(), reason: crate::lifecycle::prevented("cloud") });
+        let mut faults = Faults::default();
+        if self.by_block(&request.olds).is_ok_and(|(old, _)| old.key != new.key) {
+            let [old, new] = &[&request.olds, &request.news].map(portable);
+            Replacement { causes: "cloud", old, new, shares_name: false }.vet(&mut faults);
         }
+        let mut checked = cloud.check(context, request).await;
+        checked.faults.extend(faults.report(context));
         checked
     }
 
@@ -103,7 +113,15 @@ impl Resource for Router {
         if old.key == new.key {
             return cloud.diff(context, request).await;
         }
-        context.info(format!("replaces the group: it moves from {} to {}", old.title, new.title));
+        let (Stored { id, inputs, outputs }, news) = (request.stored, portable(&request.news));
+        let outgoing = Outgoing {
+            causes: format!("cloud (from {} to {})", old.title, new.title),
+            certain: true,
+            moves: true,
+            resizes: news.desired_size != portable(&inputs).desired_size,
+            ..Outgoing::new(&id, &Props::split(outputs, None).json)
+        };
+        self.memory.note_diff(&context.urn, id, Some(outgoing));
         let entry = |key: &str, has_value: bool| DiffEntry {
             path: key.into(),
             had_value: !has_value,
@@ -111,12 +129,21 @@ impl Resource for Router {
             replaces: true,
             from_inputs: true,
         };
-        let delete_first = portable(&request.news).replace_strategy == Some(ReplaceStrategy::DeleteFirst);
+        let delete_first = news.replace_strategy == Some(ReplaceStrategy::DeleteFirst);
         Ok(Diff { entries: vec![entry(old.key, false), entry(new.key, true)], delete_first })
     }
 
     async fn create(&self, context: &Context, inputs: Value) -> Result<State, Failure> {
-        self.by_block(&inputs)?.1.create(context, inputs).await
+        let (new, cloud) = self.by_block(&inputs)?;
+        // The successor's cloud cannot read a predecessor on another.
+        if let Some(mut outgoing) = self.memory.recall(&context.urn).outgoing
+            && let Some((_, other)) = self.recognising(&outgoing.id).filter(|(old, _)| old.key != new.key)
+            && let Some(size) = other.size(context, &outgoing.id).await?
+        {
+            outgoing.size = size;
+            self.memory.note(&context.urn, |notes| notes.outgoing = Some(outgoing));
+        }
+        cloud.create(context, inputs).await
     }
 
     async fn read(&self, context: &Context, mut stored: Stored) -> Result<Option<State>, Failure> {

@@ -60,11 +60,15 @@ impl<'a> Run<'a> {
     }
 
     /// Does `work` unless the run stops first. Not for writes, whose answer must not be lost.
-    pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::select! {
-            biased;
-            error = self.stopped() => Err(error),
-            result = work => result,
+    pub fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+        // Boxed before the async block, or each caller would hold room for it twice, for as long as its call lasts.
+        let work = Box::pin(work);
+        async move {
+            tokio::select! {
+                biased;
+                error = self.stopped() => Err(error),
+                result = work => result,
+            }
         }
     }
 
@@ -81,7 +85,7 @@ impl<'a> Run<'a> {
     pub async fn persist<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
         let mut backoff = self.backoff();
         loop {
-            match attempt().await {
+            match Box::pin(attempt()).await {
                 Err(error) if matches!(error.kind, ErrorKind::Busy | ErrorKind::Throttled) => {
                     backoff.after(&error).await?;
                 }
@@ -147,7 +151,7 @@ impl Poll<'_> {
             self.pause = (self.pause * 2).min(self.run.longest_pause);
             let next = async {
                 sleep_until(tick).await;
-                look(Fresh(Some(tick))).await
+                Box::pin(look(Fresh(Some(tick)))).await
             };
             match self.run.guard(next).await {
                 Err(error) if matches!(error.kind, ErrorKind::Unanswered | ErrorKind::Throttled | ErrorKind::Busy) => {

@@ -1,10 +1,8 @@
 //! What one call knows about the run around it, and how it talks to the user.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -41,7 +39,7 @@ impl Context {
     /// Fills the status column. Without a terminal each call prints a line, so repeats are dropped.
     pub fn progress(&self, message: impl Into<String>) {
         let message = message.into();
-        let mut last = self.last_progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.last_progress.lock();
         if *last != message {
             last.clone_from(&message);
             self.send(LogSeverity::Info, message, true, None);
@@ -51,14 +49,14 @@ impl Context {
     /// Progress that has reached the engine when this returns, and so names what a killed run leaves behind.
     pub async fn put_on_record(&self, message: String) {
         let (receipt, delivered) = oneshot::channel();
-        self.last_progress.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&message);
+        self.last_progress.lock().clone_from(&message);
         self.send(LogSeverity::Info, message, true, Some(receipt));
         let _ = delivered.await;
     }
 
     /// Ends the progress of a call that went well. The CLI would show its last line beside the finished step.
     pub fn conclude(&self) {
-        if !self.last_progress.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
+        if !self.last_progress.lock().is_empty() {
             self.progress("done");
         }
     }

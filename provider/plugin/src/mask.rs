@@ -2,10 +2,11 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use parking_lot::Mutex;
 
 const MASKED: &str = "[secret]";
 /// Anything shorter would be masked inside unrelated words and numbers.
@@ -25,14 +26,14 @@ pub fn conceal(credential: &str) {
         // As it is, as a form spells it, and as some write it in JSON.
         let in_form = start.replace('/', "%2F").replace('+', "%2B").replace('=', "%3D");
         let spellings = [start.into(), in_form, start.replace('/', "\\/")];
-        CREDENTIAL_STARTS.lock().unwrap_or_else(PoisonError::into_inner).extend(spellings);
+        CREDENTIAL_STARTS.lock().extend(spellings);
     }
 }
 
 /// The message without whatever was given to [`conceal`].
 pub fn without_credentials(message: String) -> String {
     let is_inside = |c: char| !c.is_whitespace() && !"\"'`<>()&,;".contains(c);
-    CREDENTIAL_STARTS.lock().unwrap_or_else(PoisonError::into_inner).iter().fold(message, |message, start| {
+    CREDENTIAL_STARTS.lock().iter().fold(message, |message, start| {
         let parts = message.split(start.as_str()).enumerate();
         let kept = parts.map(|(index, part)| if index == 0 { part } else { part.trim_start_matches(is_inside) });
         kept.collect::<Vec<_>>().join(MASKED)

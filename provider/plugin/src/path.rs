@@ -1,6 +1,6 @@
 //! Property paths, such as `taints[0].key` and `labels["example.com/role"]`.
 
-use std::{collections::BTreeSet, fmt};
+use std::{borrow::Borrow, collections::BTreeSet, fmt};
 
 use crate::Json;
 
@@ -52,6 +52,14 @@ impl Path {
     /// The path of a list item below this one.
     pub fn index(&self, index: usize) -> Self {
         Self([self.0.as_slice(), &[Segment::Index(index)]].concat())
+    }
+
+    /// Visits the place one step below this one, without a copy of the path.
+    pub(crate) fn below<T>(&mut self, step: Segment, visit: impl FnOnce(&mut Self) -> T) -> T {
+        self.0.push(step);
+        let found = visit(self);
+        self.0.pop();
+        found
     }
 
     /// The first `length` steps.
@@ -115,6 +123,13 @@ impl From<&str> for Path {
     }
 }
 
+/// So that a set of paths can be asked for the start of one without a copy.
+impl Borrow<[Segment]> for Path {
+    fn borrow(&self) -> &[Segment] {
+        &self.0
+    }
+}
+
 impl From<&Path> for Path {
     fn from(path: &Path) -> Self {
         path.clone()
@@ -152,12 +167,12 @@ impl PathSet {
 
     /// Whether the set has `path` or something that holds it.
     pub fn covers(&self, path: &Path) -> bool {
-        !self.is_empty() && (0..=path.0.len()).any(|length| self.0.contains(&path.prefix(length)))
+        !self.is_empty() && (0..=path.0.len()).any(|length| self.0.contains(&path.0[..length]))
     }
 
     /// Whether the set has `path`, something that holds it, or something inside it.
     pub fn touches(&self, path: &Path) -> bool {
-        self.covers(path) || self.0.range(path..).next().is_some_and(|inner| inner.starts_with(path))
+        self.covers(path) || self.0.range::<Path, _>(path..).next().is_some_and(|inner| inner.starts_with(path))
     }
 
     /// Whether the set is empty.

@@ -19,12 +19,15 @@ impl Props {
     /// Takes a value apart. `shape` gives the types of the stand-ins; without one they are null.
     pub fn split(value: Value, shape: Option<&Shape>) -> Self {
         let mut props = Self::default();
-        props.json = props.take(value, shape, &Path::default());
+        props.json = props.take(value, shape, &mut Path::default());
         props
     }
 
-    fn take(&mut self, value: Value, shape: Option<&Shape>, path: &Path) -> Json {
-        let inner = |segment: Segment| shape.and_then(|shape| shape.child(&segment));
+    fn take(&mut self, value: Value, shape: Option<&Shape>, path: &mut Path) -> Json {
+        let mut child = |step: Segment, value| {
+            let inner = shape.and_then(|shape| shape.child(&step));
+            path.below(step, |path| self.take(value, inner, path))
+        };
         match value {
             Value::Null => Json::Null,
             Value::Bool(value) => value.into(),
@@ -40,16 +43,11 @@ impl Props {
                 self.take(*value, shape, path)
             }
             Value::Array(items) => {
-                let item = |(at, item)| self.take(item, inner(Segment::Index(at)), &path.index(at));
-                items.into_iter().enumerate().map(item).collect()
+                items.into_iter().enumerate().map(|(at, item)| child(Segment::Index(at), item)).collect()
             }
-            Value::Object(fields) => {
-                let field = |(key, value): (String, Value)| {
-                    let json = self.take(value, inner(Segment::Key(key.clone())), &path.key(&key));
-                    (key, json)
-                };
-                Json::Object(fields.into_iter().map(field).collect())
-            }
+            Value::Object(fields) => Json::Object(
+                fields.into_iter().map(|(key, value)| (key.clone(), child(Segment::Key(key), value))).collect(),
+            ),
         }
     }
 
@@ -62,22 +60,20 @@ impl Props {
             }
         }
         let json = std::mem::take(&mut self.json);
-        self.restore(json, &Path::default())
+        self.restore(json, &mut Path::default())
     }
 
-    fn restore(&self, json: Json, path: &Path) -> Value {
+    fn restore(&self, json: Json, path: &mut Path) -> Value {
+        let is_unknown = self.unknowns.contains(path);
+        let mut child = |step, json| path.below(step, |path| self.restore(json, path));
         let value = match json {
-            _ if self.unknowns.contains(path) => Value::Unknown,
-            Json::Array(items) => Value::Array(
-                items.into_iter().enumerate().map(|(at, item)| self.restore(item, &path.index(at))).collect(),
-            ),
-            Json::Object(fields) => {
-                let field = |(key, json): (String, Json)| {
-                    let value = self.restore(json, &path.key(&key));
-                    (key, value)
-                };
-                Value::Object(fields.into_iter().map(field).collect())
+            _ if is_unknown => Value::Unknown,
+            Json::Array(items) => {
+                Value::Array(items.into_iter().enumerate().map(|(at, item)| child(Segment::Index(at), item)).collect())
             }
+            Json::Object(fields) => Value::Object(
+                fields.into_iter().map(|(key, json)| (key.clone(), child(Segment::Key(key), json))).collect(),
+            ),
             scalar => scalar.into(),
         };
         if self.secrets.contains(path) { value.secret() } else { value }

@@ -1,10 +1,8 @@
 //! The `ResourceProvider` service: decodes each call, runs it to its end, and encodes the answer.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use prost_types::Struct;
 use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -88,7 +86,7 @@ impl<P: Package> Service<P> {
     }
 
     fn run(&self) -> MutexGuard<'_, Run> {
-        self.run.lock().unwrap_or_else(PoisonError::into_inner)
+        self.run.lock()
     }
 
     /// The settings in their clean form, and the engine's own keys.

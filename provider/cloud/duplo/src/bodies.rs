@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nodegroup_group::{Json, Path, Spec, Step, Taint, lean};
+use nodegroup_group::{Json, Path, Spec, Step, lean};
 use serde_json::json;
 
 use crate::{Duplo, block::DuploVolume};
@@ -39,7 +39,7 @@ pub fn record(spec: &Spec<Duplo>, aws_effects: bool) -> Json {
             "capacityType": spec.capacity_type,
             "amiType": block.ami_type,
             "additionalLabels": spec.labels,
-            "taints": spec.taints.iter().map(|each| taint(each, aws_effects)).collect::<Json>(),
+            "taints": spec.taints.iter().map(|taint| if aws_effects { taint.in_upper_case() } else { json!(taint) }).collect::<Json>(),
             "tags": spec.tags,
             "allocationTag": block.allocation_tag,
             "instanceVisibility": block.instance_visibility,
@@ -51,11 +51,6 @@ pub fn record(spec: &Spec<Duplo>, aws_effects: bool) -> Json {
             "volumes": block.volumes.iter().map(volume).collect::<Json>(),
         },
     }))
-}
-
-fn taint(taint: &Taint, aws_effects: bool) -> Json {
-    let effect = if aws_effects { taint.effect.upper_case().into() } else { json!(taint.effect) };
-    json!({"key": taint.key, "value": taint.value, "effect": effect})
 }
 
 fn volume(volume: &DuploVolume) -> Json {

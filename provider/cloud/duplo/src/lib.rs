@@ -16,13 +16,12 @@ mod teardown;
 mod wire;
 mod writes;
 
-use std::{collections::HashSet, sync::atomic::AtomicBool, time::Duration};
+use std::{sync::atomic::AtomicBool, time::Duration};
 
 use nodegroup_eks::Eks;
 use nodegroup_group::{
     Accepted, Access, Cloud, Faults, Fresh, Group, Naming, Result, Run, Selector, Shared, Spec, Step, Table,
 };
-use tokio::sync::Mutex;
 
 use self::{
     api::Api,
@@ -39,8 +38,6 @@ pub struct Duplo {
     listings: Shared<Id, reads::Listing>,
     /// By workspace and id.
     resource_groups: Shared<(Id, Id), wire::ResourceGroup>,
-    /// The groups that a delete of this run saw go. An id is never used again.
-    deleted: Mutex<HashSet<GroupId>>,
     /// Whether this server has been seen to spell taint effects as AWS does.
     aws_effects: AtomicBool,
 }
@@ -75,7 +72,6 @@ impl Cloud for Duplo {
             api: Api::new(settings),
             listings: Shared::default(),
             resource_groups: Shared::default(),
-            deleted: Mutex::default(),
             aws_effects: AtomicBool::new(false),
         }
     }
@@ -110,6 +106,10 @@ impl Cloud for Duplo {
         FAILURE_RETRY * spec.block.failure_retries.unwrap_or_default()
     }
 
+    fn awaits_second_delete(group: &Group<Self>) -> bool {
+        group.cloud_status == wire::DEPROVISIONED
+    }
+
     fn nodes(group: &Group<Self>) -> Selector {
         Selector {
             key: nodegroup_eks::NODE_LABEL,
@@ -134,13 +134,8 @@ impl Cloud for Duplo {
         Ok(Accepted { id: self.create_record(spec).await?.to_string(), operation: None })
     }
 
-    async fn read(&self, id: &str, declared: Option<&Spec<Self>>, fresh: Fresh) -> Result<Option<Group<Self>>> {
-        let mut found = self.find_group(&GroupId::parse(id)?, fresh).await?;
-        // `delete` is given the group alone, and waits too.
-        if let Some((group, declared)) = found.as_mut().zip(declared) {
-            group.spec.block.failure_retries = declared.block.failure_retries;
-        }
-        Ok(found)
+    async fn read(&self, id: &str, _: Option<&Spec<Self>>, fresh: Fresh) -> Result<Option<Group<Self>>> {
+        self.find_group(&GroupId::parse(id)?, fresh).await
     }
 
     /// A name is unique in the workspace, not only in the cluster, so all of the workspace's groups count.
@@ -159,8 +154,8 @@ impl Cloud for Duplo {
         self.rewrite_record(step).await.map(|()| None)
     }
 
-    async fn delete(&self, run: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
-        self.tear_down(run, group).await.map(|()| None)
+    async fn delete(&self, group: &Group<Self>) -> Result<Option<String>> {
+        self.tear_down(group).await.map(|()| None)
     }
 
     async fn access(&self, spec: &Spec<Self>) -> Result<Access> {

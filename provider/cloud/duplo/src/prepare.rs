@@ -41,9 +41,6 @@ impl Duplo {
         faults: &mut Faults,
     ) -> Result<()> {
         spec.instance_types.iter_mut().for_each(|name| name.make_ascii_lowercase());
-        spec.taints.iter_mut().for_each(|taint| drop(taint.value.take_if(|value| value.is_empty())));
-        spec.taints.sort();
-        spec.taints.dedup();
         if self.resource_group(&spec.block).await?.cluster_id().is_none() {
             faults.warn("duplo.resourceGroupId", "names no cluster, so DuploCloud is likely to refuse the group");
         }

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use nodegroup_group::{Error, ErrorKind, Fresh, Group, Result};
-use nodegroup_http::{Method, Pages};
+use nodegroup_http::{Method, linked_pages};
 
 use crate::{
     Duplo,
@@ -32,23 +32,15 @@ impl Duplo {
 
     /// The number of the first page is not documented, so each answer's own number gives the next.
     async fn fetch_listing(&self, workspace: &Id) -> Result<Listing> {
-        let (mut listing, mut number, mut pages) = (Listing::new(), None::<String>, Pages::default());
-        loop {
-            pages.turn()?;
+        let page = |number: Option<String>| async move {
             let query = [("PageSize", PAGE_SIZE)].into_iter().chain(number.as_deref().map(|number| ("Page", number)));
             let request = self.api.records(Method::GET, workspace, &[], &query.collect::<Vec<_>>())?;
-            let page: Page = self.api.data(request, Absence::Unproven).await?;
-            let known = listing.len();
-            let with_id = |raw: Raw| Some((Id::parse(raw.get("id")?.as_str()?).ok()?, raw));
-            listing.extend(page.items.into_iter().flatten().filter_map(with_id));
-            if page.has_next_page != Some(true) {
-                return Ok(listing);
-            }
-            if listing.len() == known {
-                return Err(Error::new(ErrorKind::Unanswered, "DuploCloud's list of node groups repeats a page"));
-            }
-            number = Some(page.page.unwrap_or_default().saturating_add(1).to_string());
-        }
+            let Page { items, page, has_next_page } = self.api.data(request, Absence::Unproven).await?;
+            let next = (has_next_page == Some(true)).then(|| page.unwrap_or_default().saturating_add(1).to_string());
+            Ok((items.unwrap_or_default(), next))
+        };
+        let with_id = |raw: Raw| Some((Id::parse(raw.get("id")?.as_str()?).ok()?, raw));
+        Ok(linked_pages(page).await?.into_iter().filter_map(with_id).collect())
     }
 
     /// The record itself, as it is now.
@@ -57,9 +49,6 @@ impl Duplo {
     }
 
     pub(crate) async fn find_group(&self, id: &GroupId, fresh: Fresh) -> Result<Option<Group<Self>>> {
-        if self.deleted.lock().await.contains(id) {
-            return Ok(None);
-        }
         let absence = match self.listing(&id.workspace, fresh).await?.get(&id.record).map(|raw| wire::group(id, raw)) {
             Some(Ok(group)) => return Ok(Some(group)),
             // A listing may hold less than the whole record.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nodegroup_group::{CapacityType, Error, Group, Json, Portable, Result, Spec, Status, Taint};
+use nodegroup_group::{CapacityType, Error, Group, Json, Portable, Result, Spec, Status, Taint, decode};
 use serde::Deserialize;
 
 use crate::{
@@ -219,7 +219,7 @@ pub fn group(id: &GroupId, raw: &Raw) -> Result<Group<Duplo>> {
     let mut json = Json::Object(raw.clone());
     drop_unset(&mut json, false);
     let unreadable = |error| Error::refused(format!("DuploCloud's record {id} is not in the expected form: {error}"));
-    let record: Record = serde_json::from_value(json).map_err(unreadable)?;
+    let record: Record = decode(&json).map_err(unreadable)?;
     let status = record.portable_status();
     let problems = record.problems(status);
     let Record { spec, result, .. } = record;

@@ -13,11 +13,7 @@ fn with_token(mut body: Json) -> Json {
 }
 
 fn taints<'a>(taints: impl IntoIterator<Item = &'a Taint>) -> Json {
-    let taints = taints.into_iter().collect::<std::collections::BTreeSet<_>>();
-    taints
-        .into_iter()
-        .map(|taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect.upper_case()}))
-        .collect()
+    taints.into_iter().map(Taint::in_upper_case).collect()
 }
 
 /// EKS replaces this object whole, and takes the count or the percentage but never both.
@@ -73,11 +69,10 @@ pub fn config(Step { live, target, changes, .. }: &Step<'_, Eks>) -> Json {
     let (set_labels, removed_labels) = map_delta(&live.spec.labels, &target.labels);
 
     // A taint is known by its key and effect, so a new value needs no removal.
-    let is_same = |a: &Taint, b: &Taint| a.key == b.key && a.effect == b.effect;
-    let is_equal =
-        |a: &Taint, b: &Taint| is_same(a, b) && a.value.as_deref().unwrap_or("") == b.value.as_deref().unwrap_or("");
-    let set_taints = target.taints.iter().filter(|taint| !live.spec.taints.iter().any(|held| is_equal(held, taint)));
-    let removed_taints = live.spec.taints.iter().filter(|held| !target.taints.iter().any(|taint| is_same(held, taint)));
+    let mut held = live.spec.taints.clone();
+    Taint::tidy(&mut held);
+    let set_taints = target.taints.iter().filter(|taint| !held.contains(taint));
+    let removed_taints = held.iter().filter(|held| !target.taints.iter().any(|taint| held.clashes_with(taint)));
 
     let outgrows_bound = live.spec.upgrade().max_unavailable.is_some_and(|count| count > sizes.max);
     let changes_rolls = changes.has("upgrade") || changes.has("eks.updateStrategy") || outgrows_bound;

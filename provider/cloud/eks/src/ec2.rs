@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use nodegroup_group::{Error, ErrorKind, Fresh, Machine, Result, Shared};
-use nodegroup_http::Pages;
+use nodegroup_http::linked_pages;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
@@ -200,18 +200,12 @@ impl Ec2 {
         action: &str,
         fields: &[(&str, &str)],
     ) -> Result<Vec<T>> {
-        let (mut found, mut token, mut pages) = (Vec::new(), None::<String>, Pages::default());
-        loop {
-            pages.turn()?;
-            let fields =
-                fields.iter().copied().chain(token.as_deref().map(|token| ("NextToken", token))).collect::<Vec<_>>();
-            let page: Page<T> = self.aws.query(Api::Ec2, region, action, &fields).await?;
-            found.extend(page.items.item);
-            token = page.next_token.filter(|token| !token.is_empty());
-            if token.is_none() {
-                return Ok(found);
-            }
-        }
+        linked_pages(|token| async move {
+            let token = token.as_deref().map(|token| ("NextToken", token));
+            let page: Page<T> = self.aws.query(Api::Ec2, region, action, &[fields, token.as_slice()].concat()).await?;
+            Ok((page.items.item, page.next_token))
+        })
+        .await
     }
 
     async fn filtered<T: DeserializeOwned>(

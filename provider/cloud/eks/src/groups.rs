@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 use nodegroup_group::{Accepted, Error, ErrorKind, Fresh, Group, Json, Progress, Result, Run, Spec, Status, Step};
-use nodegroup_http::{Method, Pages};
+use nodegroup_http::{Method, linked_pages};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -112,17 +112,16 @@ impl Eks {
 
     /// EKS lists only names, so each group takes a request.
     pub(crate) async fn find_groups(&self, place: &Place, name: Option<&str>) -> Result<Vec<Group<Self>>> {
-        let mut names = name.map(String::from).into_iter().collect::<Vec<_>>();
-        let mut next = name.is_none().then(String::new);
-        let mut pages = Pages::default();
-        while let Some(token) = next {
-            pages.turn()?;
-            let query = [("maxResults", "100"), ("nextToken", &token)];
-            let query = &query[..if token.is_empty() { 1 } else { 2 }];
-            let page: NodegroupNames = self.call(place, Method::GET, &["node-groups"], query, None).await?;
-            names.extend(page.nodegroups);
-            next = page.next_token.filter(|token| !token.is_empty());
-        }
+        let page = |token: Option<String>| async move {
+            let query =
+                [&[("maxResults", "100")], token.as_deref().map(|token| ("nextToken", token)).as_slice()].concat();
+            let page: NodegroupNames = self.call(place, Method::GET, &["node-groups"], &query, None).await?;
+            Ok((page.nodegroups, page.next_token))
+        };
+        let names = match name {
+            Some(name) => vec![name.into()],
+            None => linked_pages(page).await?,
+        };
         Ok(try_join_all(names.iter().map(|name| self.describe(place, name))).await?.into_iter().flatten().collect())
     }
 

@@ -149,7 +149,7 @@ impl Cloud for Eks {
         self.update_progress(id, operation).await
     }
 
-    async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
+    async fn delete(&self, group: &Group<Self>) -> Result<Option<String>> {
         self.delete_group(group).await.map(|()| None)
     }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use nodegroup_group::{Error, ErrorKind, Fresh, Result, Run, Spec};
+use nodegroup_http::linked_pages;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
@@ -87,16 +88,12 @@ impl Eks {
     }
 
     async fn listed<T: DeserializeOwned>(&self, region: &Region, action: &str, role: &str) -> Result<Vec<T>> {
-        let (mut found, mut next) = (Vec::new(), None::<String>);
-        loop {
-            let marker = next.as_deref().map(|marker| ("Marker", marker));
+        linked_pages(|marker| async move {
+            let marker = marker.as_deref().map(|marker| ("Marker", marker));
             let Listing { result } = self.iam(region, action, role, marker.as_slice()).await?;
-            found.extend(result.list.into_iter().flat_map(|list| list.member));
-            next = result.next.filter(|marker| !marker.is_empty());
-            if next.is_none() {
-                return Ok(found);
-            }
-        }
+            Ok((result.list.into_iter().flat_map(|list| list.member).collect(), result.next))
+        })
+        .await
     }
 
     /// Creates the group's generated role, if it has one, and says whether EKS may not see it yet.

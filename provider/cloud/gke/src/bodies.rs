@@ -139,13 +139,11 @@ fn as_map<'a>(entries: impl Iterator<Item = (&'a String, &'a String)>) -> Json {
 fn taints(declared: &[Taint], owned: &[Taint]) -> Json {
     let mut all = Vec::<&Taint>::new();
     for taint in declared.iter().chain(owned) {
-        if !all.iter().any(|other| owned::clash(other, taint)) {
+        if !all.iter().any(|other| other.clashes_with(taint)) {
             all.push(taint);
         }
     }
-    all.iter()
-        .map(|taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect.upper_case()}))
-        .collect()
+    all.into_iter().map(Taint::in_upper_case).collect()
 }
 
 fn autoscaling(spec: &Spec<Gke>, autoprovisioned: bool) -> Json {

@@ -3,13 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::try_join_all;
-use nodegroup_group::{Error, ErrorKind, Fresh, Json, Result, Shared};
-use nodegroup_http::{Pages, Request};
+use nodegroup_group::{Error, ErrorKind, Fresh, Result, Shared};
+use nodegroup_http::{Request, linked_pages};
 use serde::de::DeserializeOwned;
 
 use crate::{
     google::Google,
-    wire::{Manager, Managers, Pool},
+    wire::{MachineType, Manager, Managers, Pool},
 };
 
 /// The machines of a pool.
@@ -33,7 +33,7 @@ struct Zone {
 pub struct Compute {
     google: Arc<Google>,
     managers: Shared<Zone, Vec<Manager>>,
-    machine_types: Shared<(Zone, String), Option<Json>>,
+    machine_types: Shared<(Zone, String), Option<MachineType>>,
 }
 
 /// The zone and the name in a manager's URL. The URL itself is never called: it is not ours to trust with a token.
@@ -54,17 +54,12 @@ impl Compute {
     }
 
     async fn list_managers(&self, zone: &Zone) -> Result<Vec<Manager>> {
-        let (mut managers, mut token, mut pages) = (Vec::new(), None::<String>, Pages::default());
-        loop {
-            pages.turn()?;
+        linked_pages(|token| async move {
             let query = token.as_deref().map(|token| ("pageToken", token));
             let page: Managers = self.get(zone, &["instanceGroupManagers"], query.as_slice()).await?;
-            managers.extend(page.items);
-            token = page.next_page_token.filter(|token| !token.is_empty());
-            if token.is_none() {
-                return Ok(managers);
-            }
-        }
+            Ok((page.items, page.next_page_token))
+        })
+        .await
     }
 
     /// `None` if the pool's URL for it is stale.
@@ -97,11 +92,11 @@ impl Compute {
     }
 
     /// `None` only if Compute Engine says that there is none. A caller who may not ask gets an empty description.
-    pub async fn machine_type(&self, project: &str, zone: &str, name: &str) -> Result<Arc<Option<Json>>> {
+    pub async fn machine_type(&self, project: &str, zone: &str, name: &str) -> Result<Arc<Option<MachineType>>> {
         let zone = Zone { project: project.into(), name: zone.into() };
         let ask = async {
-            match self.get::<Json>(&zone, &["machineTypes", name], &[]).await {
-                Err(error) if error.kind == ErrorKind::Refused => Ok(Some(Json::Null)),
+            match self.get(&zone, &["machineTypes", name], &[]).await {
+                Err(error) if error.kind == ErrorKind::Refused => Ok(Some(MachineType::default())),
                 answer => Error::optional(answer),
             }
         };

@@ -169,7 +169,7 @@ impl Cloud for Gke {
         self.operation_progress(&self.parse_id(id)?.0, operation, fresh).await
     }
 
-    async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
+    async fn delete(&self, group: &Group<Self>) -> Result<Option<String>> {
         self.delete_pool(group).await
     }
 

@@ -58,9 +58,7 @@ impl Gke {
         if let Some(operation) = listing.operations.iter().find(|operation| operation.name == name) {
             return Ok(operation.progress());
         }
-        // A new operation may take a moment to appear.
-        let found = Error::optional(self.get::<Operation>(place, &["operations", name]).await)?;
-        Ok(found.map_or(Progress::Running(None), |operation| operation.progress()))
+        Ok(self.get::<Operation>(place, &["operations", name]).await?.progress())
     }
 
     /// The operation in progress on a pool. It is only ever a hint, so a failure to find out is none.

@@ -40,8 +40,3 @@ pub fn is_taint(taint: &Taint, node: &GkeNodeConfig) -> bool {
         _ => false,
     }
 }
-
-/// Whether two taints cannot both be on a node.
-pub fn clash(a: &Taint, b: &Taint) -> bool {
-    a.key == b.key && a.effect == b.effect
-}

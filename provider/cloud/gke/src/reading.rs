@@ -131,7 +131,7 @@ fn read_bounds(Pool { autoscaling: limits, .. }: &Pool, declared: Option<&Spec<G
 /// GKE does not always add its taints, so one that the user declares is theirs, and stays in sight.
 fn take_owned(spec: &mut Spec<Gke>, declared: Option<&Spec<Gke>>) -> Owned {
     let node = spec.block.node();
-    let is_declared = |taint: &Taint| declared.is_some_and(|it| it.taints.iter().any(|own| owned::clash(own, taint)));
+    let is_declared = |taint: &Taint| declared.is_some_and(|it| it.taints.iter().any(|own| own.clashes_with(taint)));
     Owned {
         labels: spec.labels.extract_if(.., |key, _| owned::is_label(key)).collect(),
         tags: spec.tags.extract_if(.., |key, _| owned::is_tag(key)).collect(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nodegroup_group::{Json, Taint};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 macro_rules! answers {
     ($($name:ident { $($(#[$about:meta])* $field:ident: $type:ty,)* })*) => {$(
@@ -75,9 +75,9 @@ answers! {
     }
 
     Cluster {
-    endpoint: Json,
-    master_auth: Json,
-    control_plane_endpoints_config: Json,
+        endpoint: String,
+        master_auth: MasterAuth,
+        control_plane_endpoints_config: Endpoints,
         status: String,
         current_master_version: String,
         locations: Vec<String>,
@@ -86,6 +86,16 @@ answers! {
         ip_allocation_policy: IpAllocationPolicy,
         network_config: ClusterNetwork,
         default_max_pods_constraint: Json,
+    }
+    MasterAuth {
+        cluster_ca_certificate: Option<String>,
+    }
+    Endpoints {
+        dns_endpoint_config: DnsEndpoint,
+    }
+    DnsEndpoint {
+        endpoint: String,
+        allow_external_traffic: bool,
     }
     Autopilot {
         enabled: bool,
@@ -98,6 +108,12 @@ answers! {
     }
     ClusterNetwork {
         subnetwork: Option<String>,
+    }
+    MachineType {
+        architecture: String,
+        guest_cpus: Option<f64>,
+        memory_mb: Option<f64>,
+        accelerators: Vec<IgnoredAny>,
     }
     ServerConfig {
         valid_node_versions: Vec<String>,

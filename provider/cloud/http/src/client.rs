@@ -109,12 +109,13 @@ impl Http {
         let is_passing = |error: &Error| {
             error.kind == ErrorKind::Throttled || error.kind == ErrorKind::Unanswered && request.repeatable
         };
-        attempt.retry(RETRIES).when(is_passing).await
+        // Boxed, since a group spends most of its time between requests.
+        Box::pin(attempt.retry(RETRIES).when(is_passing)).await
     }
 
     async fn attempt(&self, service: &impl Service, mut request: Request) -> Result<Reply> {
         let _permit = self.in_flight.acquire().await;
-        service.authorize(&mut request).await?;
+        Box::pin(service.authorize(&mut request)).await?;
         let reply = self.exchange(&request).await?;
         if reply.status.is_success() {
             return Ok(reply);

@@ -11,7 +11,7 @@ pub use client::{Http, Service, Trust, install_crypto};
 pub use endpoint::Endpoint;
 pub use message::{Reply, Request, secret_header};
 pub use nodegroup_plugin::conceal;
-pub use pages::Pages;
+pub use pages::{linked_pages, numbered_pages};
 pub use reqwest::{Method, StatusCode, header::HeaderMap};
 pub use url::Url;
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use nodegroup_group::Spec;
+use nodegroup_group::Taint;
 
 use crate::{
     Scaleway,
@@ -47,9 +48,7 @@ pub fn respell(spec: &mut Spec<Scaleway>) {
     ];
     block.zone = zones.into_iter().flatten().next();
 
-    block.startup_taints.iter_mut().for_each(|taint| drop(taint.value.take_if(|value| value.is_empty())));
-    block.startup_taints.sort();
-    block.startup_taints.dedup();
+    Taint::tidy(&mut block.startup_taints);
     if let Some(period) = block.max_termination_grace_period.as_deref().and_then(duration) {
         block.max_termination_grace_period = Some(format!("{}s", period.as_secs_f64()));
     }

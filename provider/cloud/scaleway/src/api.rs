@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use nodegroup_group::{Error, Json, Result};
-use nodegroup_http::{Endpoint, Http, Method, Pages, Reply, Request, Service, Trust, conceal, secret_header};
+use nodegroup_http::{Endpoint, Http, Method, Reply, Request, Service, Trust, conceal, numbered_pages, secret_header};
 use serde::de::DeserializeOwned;
 
 use crate::{
@@ -81,19 +81,11 @@ impl Api {
             let in_header = reply.headers.get("x-total-count").and_then(|total| total.to_str().ok()?.parse().ok());
             reply.json::<P>().map(|page| page.into_parts()).map(|(items, total)| (items, total.or(in_header)))
         };
-        let (mut all, mut pages) = (Vec::new(), Pages::default());
-        for number in 1u32.. {
-            pages.turn()?;
+        numbered_pages(|number| async move {
             let number = number.to_string();
             let query = [filters, &[("page", &number), (P::SIZE_PARAMETER, PAGE_SIZE)]].concat();
-            let request = Request::get(connection.endpoint.url(path, &query)?);
-            let (items, total) = connection.http.call(connection, request, decode).await?;
-            let is_last = items.is_empty() || total.is_some_and(|total| all.len() + items.len() >= total);
-            all.extend(items);
-            if is_last {
-                break;
-            }
-        }
-        Ok(all)
+            connection.http.call(connection, Request::get(connection.endpoint.url(path, &query)?), decode).await
+        })
+        .await
     }
 }

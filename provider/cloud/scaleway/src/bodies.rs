@@ -30,7 +30,7 @@ pub fn create(spec: &Spec<Scaleway>) -> Json {
         "autoscaling": sizes.autoscaling,
         "autohealing": spec.auto_repair.unwrap_or_default(),
         "labels": spec.labels,
-        "taints": spec.taints.iter().collect::<std::collections::BTreeSet<_>>(),
+        "taints": spec.taints,
         "startup_taints": block.startup_taints,
         "tags": block.tags,
         "kubelet_args": block.kubelet_args,

@@ -131,7 +131,7 @@ impl Cloud for Scaleway {
         self.update_pool(call, step).await.map(|()| None)
     }
 
-    async fn delete(&self, _: &Run<'_>, group: &Group<Self>) -> Result<Option<String>> {
+    async fn delete(&self, group: &Group<Self>) -> Result<Option<String>> {
         self.delete_pool(group).await.map(|()| None)
     }
 

@@ -1,13 +1,10 @@
 //! Reading pools. A poll costs one listing for the whole cluster; the rest is asked for when a pool comes to rest.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use futures::future::try_join;
+use futures::future::{OptionFuture, join, try_join};
 use nodegroup_group::{Error, Fresh, Group, Result, Spec, Status};
+use parking_lot::Mutex;
 
 use crate::{
     Scaleway,
@@ -36,8 +33,13 @@ pub struct Acquaintances(Mutex<HashMap<Regional, Acquaintance>>);
 
 impl Acquaintances {
     pub fn with<T>(&self, pool: &Regional, action: impl FnOnce(&mut Acquaintance) -> T) -> T {
-        action(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(pool.clone()).or_default())
+        action(self.0.lock().entry(pool.clone()).or_default())
     }
+}
+
+fn network_of(id: &Regional, pool: &Pool, cluster: &Cluster) -> Option<Regional> {
+    let uuid = [&pool.private_network_id, &cluster.private_network_id].into_iter().find_map(view::text)?;
+    Some(id.neighbour(&uuid))
 }
 
 impl Scaleway {
@@ -47,7 +49,13 @@ impl Scaleway {
         declared: Option<&Spec<Self>>,
         fresh: Fresh,
     ) -> Result<Option<Group<Self>>> {
-        let Some(pool) = self.find_pool(id, declared, fresh).await? else { return Ok(None) };
+        let of_program = || Given::regional(&declared?.block.cluster_id).map(|cluster| cluster.uuid);
+        let expected = self.known.with(id, |known| known.cluster_uuid.clone()).or_else(of_program);
+        let expected = expected.map(|uuid| id.neighbour(&uuid));
+        // What is asked for below goes on its way as early as it can, and is then found among the shared answers.
+        let early_cluster = OptionFuture::from(expected.as_ref().map(|cluster| self.cluster(cluster, Fresh::ANY)));
+        let (pool, _) = join(self.find_pool(id, expected.as_ref(), fresh), early_cluster).await;
+        let Some(pool) = pool? else { return Ok(None) };
         let mut group = view::group(id, &pool, declared);
         if group.status == Status::Deleting {
             return Ok(Some(group));
@@ -56,7 +64,16 @@ impl Scaleway {
         let is_busy = view::is_busy(&pool);
         let fresh = if is_busy { Fresh::within(NODES_OF_A_BUSY_POOL) } else { fresh };
         let cluster_id = id.neighbour(&pool.cluster_id);
-        let cluster = self.cluster_behind(&cluster_id, if is_busy { Fresh::ANY } else { known.created }, fresh);
+        let cluster = async {
+            let cluster =
+                self.cluster_behind(&cluster_id, if is_busy { Fresh::ANY } else { known.created }, fresh).await?;
+            if let Some(network) =
+                network_of(id, &pool, &cluster).filter(|_| !is_busy && group.size > 0 && !cluster.is_going())
+            {
+                let _ = self.addresses(&network, &cluster.project_id, Fresh::ANY).await;
+            }
+            Ok(cluster)
+        };
         let found = Error::optional(try_join(cluster, self.nodes(&cluster_id, fresh)).await)?;
         let Some((cluster, nodes)) = found.filter(|(cluster, _)| !cluster.is_going()) else {
             return Ok(Some(Group { status: Status::Deleting, ..group }));
@@ -85,12 +102,11 @@ impl Scaleway {
         Ok(pools.iter().filter(|pool| name.is_none_or(|name| name == pool.name)).map(group).collect())
     }
 
-    async fn find_pool(&self, id: &Regional, declared: Option<&Spec<Self>>, fresh: Fresh) -> Result<Option<Pool>> {
-        let of_program = || Given::regional(&declared?.block.cluster_id).map(|cluster| cluster.uuid);
-        if let Some(uuid) = self.known.with(id, |known| known.cluster_uuid.clone()).or_else(of_program) {
-            let listed = Error::optional(self.pools(&id.neighbour(&uuid), fresh).await)?.unwrap_or_default();
+    async fn find_pool(&self, id: &Regional, cluster: Option<&Regional>, fresh: Fresh) -> Result<Option<Pool>> {
+        if let Some(cluster) = cluster {
+            let listed = Error::optional(self.pools(cluster, fresh).await)?.unwrap_or_default();
             if let Some(pool) = listed.iter().find(|pool| pool.id == id.uuid) {
-                self.known.with(id, |known| known.cluster_uuid = Some(uuid));
+                self.known.with(id, |known| known.cluster_uuid = Some(cluster.uuid.clone()));
                 return Ok(Some(pool.clone()));
             }
         }
@@ -114,9 +130,8 @@ impl Scaleway {
         nodes: &[Node],
         fresh: Fresh,
     ) -> Result<Arc<Addresses>> {
-        let network = [&pool.private_network_id, &cluster.private_network_id].into_iter().find_map(view::text);
         let has_machines = nodes.iter().any(|node| !matches!(node.status.as_str(), "creating" | "creation_error"));
-        let Some(network) = network.filter(|_| has_machines).map(|uuid| id.neighbour(&uuid)) else {
+        let Some(network) = network_of(id, pool, cluster).filter(|_| has_machines) else {
             return Ok(Arc::default());
         };
         let seen = self.addresses(&network, &cluster.project_id, Fresh::ANY).await?;

@@ -36,9 +36,13 @@ impl Successor {
 }
 
 impl Drain<'_> {
-    /// Nothing tells a delete that it is part of a destroy, except that no node would be left.
+    /// Nothing tells a delete that it is part of a destroy, except that no node would be left, and none could come.
     fn is_last(&self, scene: &Scene<'_>) -> bool {
-        scene.staying.is_empty() && self.cluster.state().arriving().next().is_none()
+        if !scene.staying.is_empty() || self.cluster.state().arriving().next().is_some() {
+            return false;
+        }
+        let mut rooms = Rooms::new(scene, &self.prospects());
+        scene.pods.iter().all(|pod| rooms.place(pod).is_err())
     }
 
     fn prospects(&self) -> Vec<Prospect> {

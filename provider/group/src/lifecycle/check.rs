@@ -4,9 +4,9 @@ use nodegroup_plugin::{CheckRequest, Checked, Context, Fault, Props, Value};
 
 use super::Lifecycle;
 use crate::{
-    Changes, Cloud, DeletionPolicy, Faults, Json, Path, PathSet, ReplaceStrategy, Spec,
+    Changes, Cloud, Faults, Json, Path, PathSet, Spec,
     model::rules,
-    plan::{announce, comparison::Comparison, table::Effect},
+    plan::{announce, comparison::Comparison, replacement::Replacement, table::Effect},
 };
 
 impl<C: Cloud> Lifecycle<C> {
@@ -21,13 +21,14 @@ impl<C: Cloud> Lifecycle<C> {
             Ok(spec) => {
                 let mut faults = Faults::new(&props.unknowns, false);
                 Self::check_rules(&spec, &mut faults);
-                self.check_replacement(&request, &spec, &props.unknowns, &mut faults);
+                let is_vetted = self.check_replacement(&request, &spec, &props.unknowns, &mut faults);
                 if spec.name.is_none() {
                     Self::choose_name(context, &request, &mut props, &mut faults);
                 }
                 all.extend(faults.report(context));
                 self.memory.note(&context.urn, |notes| {
                     notes.refreshing = false;
+                    notes.is_vetted |= is_vetted;
                     notes.checked_location = Self::location(&props.json);
                     notes.checked = Some(spec.portable);
                 });
@@ -76,31 +77,27 @@ impl<C: Cloud> Lifecycle<C> {
         }
     }
 
-    fn check_replacement(&self, request: &CheckRequest, wanted: &Spec<C>, unknowns: &PathSet, faults: &mut Faults) {
-        let Some(declared) = self.old_inputs(request.olds.clone()).map(|inputs| inputs.spec) else { return };
+    /// Returns whether there is one.
+    fn check_replacement(
+        &self,
+        request: &CheckRequest,
+        wanted: &Spec<C>,
+        unknowns: &PathSet,
+        faults: &mut Faults,
+    ) -> bool {
+        let Some(declared) = self.old_inputs(request.olds.clone()).map(|inputs| inputs.spec) else { return false };
         let outputs = Props::split(request.old_outputs.clone(), None).json;
         let (replacing, held) = Self::certain_replacement(wanted, &declared, &outputs, unknowns);
         if replacing.is_empty() {
-            return;
-        }
-        let causes = announce::names(&replacing);
-        let policies = [wanted.deletion_policy, declared.deletion_policy];
-        if policies.contains(&Some(DeletionPolicy::Prevent)) {
-            faults.refuse("deletionPolicy", prevented(&causes));
-        } else if policies.contains(&Some(DeletionPolicy::Abandon)) {
-            faults.warn("deletionPolicy", "is ABANDON, so the group that is replaced keeps running, unmanaged");
+            return false;
         }
         let moves = C::LOCATION.iter().any(|path| replacing.has(path));
-        if wanted.name.is_some() && wanted.name == held.name && !moves && faults.knows("replaceStrategy") {
-            if wanted.replace_strategy != Some(ReplaceStrategy::DeleteFirst) {
-                faults.refuse("name", name_in_the_way(&causes));
-            } else if policies.contains(&Some(DeletionPolicy::Abandon)) {
-                faults.refuse("name", "is kept by the abandoned group; remove it or choose another");
-            }
-        }
+        let shares_name = wanted.name.is_some() && wanted.name == held.name && !moves;
+        Replacement { causes: &announce::names(&replacing), old: &declared, new: wanted, shares_name }.vet(faults);
+        true
     }
 
-    /// The changes that surely replace the group. Create catches the ones that cannot be told from here.
+    /// The changes that surely replace the group. Diff catches the ones that cannot be told from here.
     fn certain_replacement(
         wanted: &Spec<C>,
         declared: &Spec<C>,
@@ -130,18 +127,4 @@ impl<C: Cloud> Lifecycle<C> {
         });
         (replacing, held)
     }
-}
-
-pub fn prevented(causes: &str) -> String {
-    format!(
-        "PREVENT forbids the replacement that a change of {causes} needs; \
-         undo that change, or set the policy to DELETE in a run of its own first"
-    )
-}
-
-pub(super) fn name_in_the_way(causes: &str) -> String {
-    format!(
-        "is fixed, and a change of {causes} needs a new group, which cannot share it. Remove or change name so \
-         that the successor is created first, or set replaceStrategy to DELETE_FIRST and accept the downtime"
-    )
 }

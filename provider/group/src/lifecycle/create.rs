@@ -47,14 +47,15 @@ impl<C: Cloud> Lifecycle<C> {
             }
             self.memory.note_write();
             let Err(mut error) = outcome else {
-                self.cluster(&spec).welcome(C::nodes(&group), group.size > 0);
+                let prospect = Group { status: Status::Active, ..group.clone() }.prospect();
+                self.cluster(&spec).welcome(C::nodes(&group), group.size > 0, prospect);
                 return Ok(self.state(&group, &inputs, &state::newborn()));
             };
 
             if group.worth_retrying && attempt < ATTEMPTS {
                 attempt += 1;
                 context.warn(format!("{error}. That usually passes, so the group is deleted and created again (attempt {attempt} of {ATTEMPTS})"));
-                match self.discard(&run, &group, Some(&inputs.spec)).await {
+                match self.remove(&run, &group, Some(&inputs.spec)).await {
                     Ok(()) => continue,
                     Err(cause) => error = cause,
                 }

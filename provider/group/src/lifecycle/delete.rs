@@ -2,19 +2,8 @@
 
 use nodegroup_plugin::{Context, Props, Stored};
 
-use super::{
-    Lifecycle, WRITE_LIMIT,
-    memory::Outgoing,
-    state::{is_stillborn, status_after},
-};
-use crate::{Cloud, DeletionPolicy, Error, Group, Result, Spec, Status, model::drain::DrainRules};
-
-/// The engine keeps state as it was after a failed delete, so an `up` would take the group for whole.
-pub(super) fn half_deleted(error: Error) -> Error {
-    let advice = "The stack still holds the group, however far its deletion got: run the same command again, or \
-                  `pulumi refresh` before any other";
-    Error::new(error.kind, format!("{error}. {advice}"))
-}
+use super::{Lifecycle, WRITE_LIMIT, memory::Outgoing, removal::half_deleted, state::is_stillborn};
+use crate::{Cloud, DeletionPolicy, Error, Result, Spec, Status, model::drain::DrainRules};
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn delete_group(&self, context: &Context, stored: Stored) -> Result<()> {
@@ -32,7 +21,7 @@ impl<C: Cloud> Lifecycle<C> {
 
         let run = self.run(context, WRITE_LIMIT);
         let live = run.ask(|| self.cloud.read(&stored.id, declared.as_ref(), self.memory.just_now())).await?;
-        let live = live.map(|live| Group { status: status_after(live.status, &outputs), ..live });
+        let live = live.map(|live| live.after(&outputs));
         if let Some(live) = &live {
             if policy == Some(DeletionPolicy::Prevent)
                 && !matches!(live.status, Status::CreateFailed | Status::Deleting)
@@ -42,8 +31,7 @@ impl<C: Cloud> Lifecycle<C> {
             self.memory.note_deleting(&live.id, true);
             // A Create that follows in this run is the second half of a delete-first replacement.
             self.memory.note(&context.urn, |notes| {
-                let unseen = || Outgoing { id: live.id.clone(), outputs: outputs.clone(), ..Outgoing::default() };
-                notes.outgoing.get_or_insert_with(unseen).size = live.size;
+                notes.outgoing.get_or_insert_with(|| Outgoing::new(&live.id, &outputs)).size = live.size;
             });
             let rules = self.drain_rules(context, declared.as_ref())?;
             self.retire(&run, live, declared.as_ref(), &rules).await?;

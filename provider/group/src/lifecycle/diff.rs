@@ -8,9 +8,9 @@ use super::{
     state::{Unrolled, is_stillborn},
 };
 use crate::{
-    Change, Changes, Cloud, DeletionPolicy, Path, ReplaceStrategy, Result, Spec, Status,
+    Change, Changes, Cloud, DeletionPolicy, Faults, Path, ReplaceStrategy, Result, Spec, Status,
     model::sizes,
-    plan::{announce, comparison::Comparison, table::Effect},
+    plan::{announce, comparison::Comparison, replacement::Replacement, table::Effect},
 };
 
 /// A change request, decoded and compared.
@@ -99,24 +99,27 @@ impl<C: Cloud> Lifecycle<C> {
             diff.entries.push(entry("status".into(), true));
         }
         let outgoing = (has_failed || !replacing.is_empty()).then(|| Outgoing {
-            id: request.stored.id.clone(),
-            outputs: outputs.json.clone(),
-            size: decode(&outputs.json["currentSize"]).unwrap_or_default(),
             causes: announce::names(&replacing),
             certain: replacing.iter().any(|change| change.certain),
             moves: C::LOCATION.iter().any(|path| replacing.has(path))
                 || replacing.iter().any(|change| change.is(C::KEY)),
             resizes: changes.has(sizes::DESIRED),
             changes_version: changes.has("version"),
+            ..Outgoing::new(&request.stored.id, &outputs.json)
         });
+        let keeps_name = notes.has_fixed_name() && news.spec.name == held.name;
+        // Create would be too late to refuse: the old group may have been deleted by then.
+        if let Some(outgoing) = outgoing.as_ref().filter(|outgoing| outgoing.certain && !has_failed && !notes.is_vetted)
+        {
+            let (mut faults, shares_name) = (Faults::new(&news.props.unknowns, false), keeps_name && !outgoing.moves);
+            Replacement { causes: &outgoing.causes, old: held, new: &news.spec, shares_name }.vet(&mut faults);
+            faults.finish(context)?;
+        }
         // Such a group has nothing to hand over, and holds the name.
-        let frees_name = has_failed && notes.has_fixed_name() && news.spec.name == held.name;
+        let frees_name = has_failed && keeps_name;
         diff.delete_first =
             outgoing.is_some() && (news.spec.replace_strategy == Some(ReplaceStrategy::DeleteFirst) || frees_name);
-        self.memory.note(&context.urn, |notes| {
-            notes.current_id = Some(request.stored.id);
-            notes.outgoing = outgoing;
-        });
+        self.memory.note_diff(&context.urn, request.stored.id, outgoing);
         Ok(diff)
     }
 }

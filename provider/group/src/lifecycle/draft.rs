@@ -1,18 +1,17 @@
 //! The first half of Create, which the preview runs too: where the group goes, what it will be, and whether it can.
 
-use nodegroup_plugin::{Context, decode};
+use nodegroup_plugin::Context;
 
 use super::{
     Inputs, Lifecycle,
-    check::{name_in_the_way, prevented},
     kin::import_command,
     kubernetes::node_count,
     memory::{Notes, Outgoing},
     state::is_stillborn,
 };
 use crate::{
-    Cloud, DeletionPolicy, Error, ErrorKind, Faults, Group, Json, Path, ReplaceStrategy, Result, Run, Spec, Status,
-    Version,
+    Cloud, DeletionPolicy, Error, ErrorKind, Faults, Group, Path, Portable, ReplaceStrategy, Result, Run, Spec, Status,
+    Taint, Version,
     model::{drain::DrainRules, marker::Marker, sizes},
 };
 
@@ -32,10 +31,10 @@ impl<C: Cloud> Lifecycle<C> {
         let outgoing = notes.outgoing.as_ref();
         let mut faults = Faults::new(&inputs.props.unknowns, context.preview);
         if let Some(outgoing) = outgoing {
-            announce_replacement(context, &inputs.spec, outgoing, &notes, &mut faults);
+            announce_replacement(context, &inputs.spec, outgoing, &notes);
         }
-        if !faults.knows_all(C::LOCATION) || !faults.is_clean() {
-            return faults.finish(context).map(|()| None);
+        if !faults.knows_all(C::LOCATION) {
+            return Ok(None);
         }
 
         let spec = beside(&inputs.spec, outgoing)?;
@@ -68,6 +67,7 @@ impl<C: Cloud> Lifecycle<C> {
         };
         let (mut spec, faults) = run.ask(prepare).await?;
         faults.finish(context)?;
+        Taint::tidy(&mut spec.taints);
 
         let Some(mut legacy) = legacy else {
             spec.sizes().write(&mut spec);
@@ -83,8 +83,7 @@ impl<C: Cloud> Lifecycle<C> {
                 "deletionPolicy: PREVENT forbids replacing {name}, which this resource created; set the policy to DELETE first"
             )));
         }
-        let is_abandoned =
-            |outgoing: &Outgoing| decode(&outgoing.outputs["deletionPolicy"]) == Ok(DeletionPolicy::Abandon);
+        let is_abandoned = |outgoing: &Outgoing| outgoing.inputs.deletion_policy == Some(DeletionPolicy::Abandon);
         if spec.deletion_policy == Some(DeletionPolicy::Abandon)
             || outgoing.is_some_and(is_abandoned)
             || !inputs.knows(&["drain"])
@@ -93,7 +92,7 @@ impl<C: Cloud> Lifecycle<C> {
         }
         let mut rules = DrainRules::new(spec.drain.as_ref())?;
         if let Some(outgoing) = outgoing.filter(|outgoing| outgoing.moves) {
-            rules.kubeconfig = outgoing.outputs["drain"]["kubeconfig"].as_str().map(Into::into);
+            rules.kubeconfig = DrainRules::new(outgoing.inputs.drain.as_ref())?.kubeconfig;
         }
         let serving = self.reach(run, &legacy.living, &rules, outgoing.is_some()).await?;
         let counted = serving.iter().map(|old| node_count(&old.group, Some(&old.session)));
@@ -184,34 +183,17 @@ fn beside<C: Cloud>(spec: &Spec<C>, outgoing: Option<&Outgoing>) -> Result<Spec<
     Spec::from_json(&json)
 }
 
-/// Says why the group is replaced, and repeats the refusals of Check for the causes that only Diff can see.
-fn announce_replacement<C: Cloud>(
-    context: &Context,
-    spec: &Spec<C>,
-    outgoing: &Outgoing,
-    notes: &Notes,
-    faults: &mut Faults,
-) {
-    let Outgoing { outputs, causes, .. } = outgoing;
-    match decode(&outputs["status"]) {
-        _ if is_stillborn(outputs) => return context.info("replaces the group, because its creation failed"),
-        Ok(Status::DeleteFailed) => return context.info("replaces the group, because its deletion failed half way"),
-        _ => {}
-    }
-    if causes.is_empty() {
-        return;
-    }
-    context.info(format!("replaces the group: {causes}"));
-    let keeps_name = outputs["name"] == spec.name() && !outgoing.moves;
-    let deletes_first = spec.replace_strategy == Some(ReplaceStrategy::DeleteFirst);
-    let is_prevented = |policy: &Json| decode(policy) == Ok(DeletionPolicy::Prevent);
-    if outgoing.certain
-        && (spec.deletion_policy == Some(DeletionPolicy::Prevent) || is_prevented(&outputs["deletionPolicy"]))
-    {
-        faults.refuse("deletionPolicy", prevented(causes));
-    } else if outgoing.certain && keeps_name && notes.has_fixed_name() && !deletes_first {
-        faults.refuse("name", name_in_the_way(causes));
-    } else if deletes_first || keeps_name && !notes.has_fixed_name() {
+/// Says why the group is replaced, and warns if it goes first.
+fn announce_replacement(context: &Context, new: &Portable, outgoing: &Outgoing, notes: &Notes) {
+    let cause = match outgoing.status {
+        _ if is_stillborn(&outgoing.outputs) => return context.info("replaces the group, because its creation failed"),
+        Status::DeleteFailed => return context.info("replaces the group, because its deletion failed half way"),
+        _ if outgoing.causes.is_empty() => return,
+        _ => &outgoing.causes,
+    };
+    context.info(format!("replaces the group: {cause}"));
+    let keeps_name = outgoing.inputs.name == new.name && !outgoing.moves;
+    if new.replace_strategy == Some(ReplaceStrategy::DeleteFirst) || keeps_name && !notes.has_fixed_name() {
         context.warn("the old group is deleted before its successor is created, so its capacity is missing meanwhile");
     }
 }

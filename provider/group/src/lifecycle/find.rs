@@ -1,4 +1,4 @@
-//! Finds the groups of a cluster that no stack need know of.
+//! Looks at groups on behalf of the functions, and of another cloud.
 
 use async_trait::async_trait;
 use nodegroup_plugin::{Context, Resource};
@@ -11,6 +11,9 @@ use crate::{Cloud, Group, Path, Portable, Result, Spec, Status, Summary};
 pub trait Backend: Resource {
     /// The groups of a cluster by name, or the one of this name. `None` if `cluster` is not one of this cloud's.
     async fn groups(&self, context: &Context, cluster: &str, name: Option<&str>) -> Result<Option<Vec<Summary>>>;
+
+    /// How many nodes a group has now. `None` if it is gone.
+    async fn size(&self, context: &Context, id: &str) -> Result<Option<u32>>;
 }
 
 #[async_trait]
@@ -31,5 +34,10 @@ impl<C: Cloud> Backend for Lifecycle<C> {
         let mut groups = groups.into_iter().filter(is_member).map(Summary::from).collect::<Vec<_>>();
         groups.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Some(groups))
+    }
+
+    async fn size(&self, context: &Context, id: &str) -> Result<Option<u32>> {
+        let found = self.current(&self.run(context, READ_LIMIT), id, None).await;
+        Ok(found.map_err(|error| error.during(format!("reading {id}")))?.map(|group| group.size))
     }
 }

@@ -47,7 +47,9 @@ impl<C: Cloud> Lifecycle<C> {
     /// The other groups of the cluster that an autoscaler can grow.
     pub(super) async fn prospects(&self, run: &Run<'_>, group: &Group<C>) -> Result<Vec<Prospect>> {
         let census = self.census(run, &group.spec).await?;
-        Ok(census.iter().filter(|listed| listed.id != group.id).filter_map(|listed| listed.prospect.clone()).collect())
+        let listed = census.iter().filter_map(|listed| listed.prospect.clone());
+        let own = C::nodes(group);
+        Ok(listed.chain(self.cluster(&group.spec).new_prospects()).filter(|prospect| prospect.group != own).collect())
     }
 
     /// The groups of the cluster that passed `keep` when this run first looked, and that still exist.
@@ -87,7 +89,7 @@ impl<C: Cloud> Lifecycle<C> {
         }
         let mut living = groups.clone();
         if let Some(outgoing) = outgoing.filter(|outgoing| C::recognises(&outgoing.id)) {
-            let live = self.current(run, &outgoing.id, None).await?;
+            let live = self.current(run, &outgoing.id, None).await?.map(|live| live.after(&outgoing.outputs));
             // A healthy predecessor is the one that serves, and a marker is no reason to prefer another.
             if live.as_ref().is_some_and(|live| live.status == Status::Active) {
                 groups.clear();
@@ -96,7 +98,8 @@ impl<C: Cloud> Lifecycle<C> {
             living.extend(live.clone());
             groups.extend(live.or_else(|| departed(outgoing)));
         }
-        let size = groups.iter().map(|group| group.size).max();
+        let elsewhere = outgoing.filter(|outgoing| !C::recognises(&outgoing.id)).map(|outgoing| outgoing.size);
+        let size = groups.iter().map(|group| group.size).chain(elsewhere).max();
         let serving =
             groups.into_iter().filter(|group| group.status != Status::CreateFailed).max_by_key(|group| group.size);
         Ok(size.map(|size| Legacy { size, spec: serving.map(|group| group.spec), living }))
@@ -114,6 +117,5 @@ impl<C: Cloud> Lifecycle<C> {
 /// A predecessor that was deleted first, as it was last seen.
 fn departed<C: Cloud>(outgoing: &Outgoing) -> Option<Group<C>> {
     let group = Group::new(outgoing.id.clone(), Spec::from_json(&outgoing.outputs).ok()?);
-    let status = nodegroup_plugin::decode(&outgoing.outputs["status"]).unwrap_or_default();
-    Some(Group { size: outgoing.size, status, ..group })
+    Some(Group { size: outgoing.size, status: outgoing.status, ..group })
 }

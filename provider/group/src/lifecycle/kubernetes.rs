@@ -1,6 +1,6 @@
 //! The way into a group's Kubernetes API, and the checks made there before a replacement or a roll.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use futures::FutureExt;
 use nodegroup_drain::{Cluster, Credentials, Prospect, Session, Sketch};
@@ -67,7 +67,7 @@ impl<C: Cloud> Group<C> {
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) fn cluster(&self, spec: &Spec<C>) -> Arc<Cluster> {
-        let mut clusters = self.clusters.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clusters = self.clusters.lock();
         clusters.entry(Self::location(&spec.to_json())).or_default().clone()
     }
 

@@ -2,13 +2,12 @@
 //!
 //! It is a hint: a resumed run, `--replace` and a provider upgrade all start without it.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, time::Duration};
 
-use crate::{Fresh, Json, Portable};
+use nodegroup_plugin::decode;
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::{Fresh, Json, Portable, Status};
 
 /// How old a listing may be when it stands in for the read of one group.
 const RECENT: Duration = Duration::from_secs(10);
@@ -30,6 +29,8 @@ pub struct Notes {
     pub current_id: Option<String>,
     /// Whether this run failed to make that group ready.
     pub is_unready: bool,
+    /// Whether Check has seen a replacement coming, and so has said what there is against it.
+    pub is_vetted: bool,
     /// The group that a Create would replace.
     pub outgoing: Option<Outgoing>,
 }
@@ -46,6 +47,10 @@ pub struct Outgoing {
     pub id: String,
     /// Its outputs in state.
     pub outputs: Json,
+    /// The portable inputs among them.
+    pub inputs: Portable,
+    /// Its status among them.
+    pub status: Status,
     /// Its number of nodes when it was last seen.
     pub size: u32,
     /// The inputs that force the replacement, in words.
@@ -58,6 +63,20 @@ pub struct Outgoing {
     pub resizes: bool,
     /// Whether the user changes `version` in the same run.
     pub changes_version: bool,
+}
+
+impl Outgoing {
+    /// A group as state has it, with nothing said yet of why it goes.
+    pub fn new(id: &str, outputs: &Json) -> Self {
+        Self {
+            id: id.into(),
+            outputs: outputs.clone(),
+            inputs: decode(outputs).unwrap_or_default(),
+            status: decode(&outputs["status"]).unwrap_or_default(),
+            size: decode(&outputs["currentSize"]).unwrap_or_default(),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Default)]
@@ -73,7 +92,7 @@ pub struct Memory(Mutex<Contents>);
 
 impl Memory {
     fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn recall(&self, urn: &str) -> Notes {
@@ -82,6 +101,11 @@ impl Memory {
 
     pub fn note(&self, urn: &str, edit: impl FnOnce(&mut Notes)) {
         edit(self.contents().notes.entry(urn.into()).or_default());
+    }
+
+    /// Records what Diff found: the group that is in state, and whether it is on its way out.
+    pub fn note_diff(&self, urn: &str, id: String, outgoing: Option<Outgoing>) {
+        self.note(urn, |notes| (notes.current_id, notes.outgoing) = (Some(id), outgoing));
     }
 
     pub fn note_deleting(&self, id: &str, is_deleting: bool) {

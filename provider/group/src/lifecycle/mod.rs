@@ -12,25 +12,23 @@ mod kin;
 mod kubernetes;
 pub mod memory;
 mod read;
+mod removal;
 mod retire;
 mod state;
 mod update;
 mod wait;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use nodegroup_drain::Cluster;
 use nodegroup_plugin::{
     ChangeRequest, CheckRequest, Checked, Context, Diff, Failure, Props, Resource, State, Stored, Value,
 };
+use parking_lot::Mutex;
 
+pub use self::find::Backend;
 use self::memory::Memory;
-pub use self::{check::prevented, find::Backend};
 use crate::{Cloud, Json, Path, Result, Run, Shared, Spec, catalog::Shapes, model::faults::fail_on};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(60 * 60);

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::{
     Lifecycle, adjust,
     kubernetes::{WAYS_OUT, node_count, out_of_reach},
+    removal::half_deleted,
 };
 use crate::{Cloud, Error, ErrorKind, Group, Result, Run, Spec, Status, model::drain::DrainRules};
 
@@ -110,8 +111,8 @@ impl<C: Cloud> Lifecycle<C> {
         let mut is_empty = !live.may_serve();
         if let Some(session) = session {
             let order = self.order(run, live, heir.as_ref(), &session, rules).await?;
-            retirement.drain = Some(Drain::new(cluster, session, order, run.context));
-            is_empty = self.empty(run, retirement, nodes, limit).await?;
+            retirement.drain = Some(Drain::new(cluster, session.clone(), order, run.context));
+            is_empty = self.empty(run, retirement, &session, limit).await?;
         }
 
         let Retirement { live, declared, rules, drain, .. } = retirement;
@@ -121,7 +122,7 @@ impl<C: Cloud> Lifecycle<C> {
         if let Some(drain) = drain {
             undo(run, drain, false).await;
         }
-        self.remove(run, live, *declared).await
+        self.remove(run, live, *declared).await.map_err(half_deleted)
     }
 
     /// The way into the cluster, unless there is nothing to drain or the cloud is to do it.
@@ -147,7 +148,7 @@ impl<C: Cloud> Lifecycle<C> {
         &self,
         run: &Run<'_>,
         retirement: &mut Retirement<'_, C>,
-        nodes: u32,
+        session: &Session,
         limit: Duration,
     ) -> Result<bool> {
         let Retirement { live, declared, rules, drain: Some(drain), unfrozen, .. } = retirement else {
@@ -158,12 +159,14 @@ impl<C: Cloud> Lifecycle<C> {
             let Some(has_pods) = until(run, deadline, drain.prepare()).await? else { return Ok(None) };
             if has_pods && live.status == Status::Active {
                 let started = Instant::now();
-                *unfrozen = adjust::unfrozen(live, *declared);
-                tolerate(
-                    run,
-                    "the autoscaler may grow the group while it is drained",
-                    self.freeze(run, live, nodes).await,
-                )?;
+                let frozen = async {
+                    // The autoscaler may have grown it while the successor was waited for.
+                    let spec = declared.unwrap_or(&live.spec).clone();
+                    self.settle(run, live, &spec).await?;
+                    *unfrozen = adjust::unfrozen(live, *declared);
+                    self.freeze(run, live, node_count(live, Some(session))).await
+                };
+                tolerate(run, "the autoscaler may grow the group while it is drained", frozen.await)?;
                 deadline += started.elapsed();
             }
             until(run, deadline, drain.evict()).await

@@ -48,6 +48,13 @@ pub(super) fn status_after(status: Status, earlier: &Json) -> Status {
     if status == Status::CreateFailed && has_lived { Status::Degraded } else { status }
 }
 
+impl<C: Cloud> Group<C> {
+    /// The group with the status that it has given its `earlier` outputs.
+    pub(super) fn after(self, earlier: &Json) -> Self {
+        Self { status: status_after(self.status, earlier), ..self }
+    }
+}
+
 /// A roll that did not end well, so that some nodes may lack values that the cloud already shows.
 pub(super) struct Unrolled {
     /// The inputs that it was for.

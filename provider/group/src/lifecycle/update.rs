@@ -40,7 +40,7 @@ impl<C: Cloud> Lifecycle<C> {
         let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, unrolled: Unrolled, compared: &Compared<C>| {
             let advice = format!(
                 "What was done to the group is in the stack, and {}",
-                live.status.outlook("goes on from there")
+                state::status_after(live.status, &compared.outputs.json).outlook("goes on from there")
             );
             let outputs = self.outputs(live, Some(reached), &[&compared.news.props, &compared.olds, &compared.outputs]);
             state::partial(
@@ -118,8 +118,11 @@ impl<C: Cloud> Lifecycle<C> {
             Err(error) if error.kind == ErrorKind::Refused => {
                 run.context.warn(format!("the roll of the last run failed: {error}"))
             }
-            Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
-            _ => unrolled.paths.clear(),
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                run.context.warn(format!("{} no longer tells how the roll of the last run ended", C::TITLE))
+            }
+            Err(error) => return Err(error),
+            Ok(()) => unrolled.paths.clear(),
         }
         unrolled.operation = None;
         self.settle(run, live, declared).await

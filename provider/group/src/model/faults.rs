@@ -72,10 +72,6 @@ impl Faults {
     pub(crate) fn finish(self, context: &Context) -> Result<()> {
         fail_on(&self.report(context))
     }
-
-    pub(crate) fn is_clean(&self) -> bool {
-        self.errors.is_empty()
-    }
 }
 
 pub(crate) fn fail_on(faults: &[Fault]) -> Result<()> {

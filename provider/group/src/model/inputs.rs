@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use nodegroup_plugin::mark;
+use nodegroup_plugin::{Json, mark};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::drain::Drain;
 
@@ -99,6 +100,30 @@ pub struct Taint {
     pub effect: TaintEffect,
 }
 
+impl Taint {
+    /// Gives a set of taints its one spelling: sorted, each once, and with no empty value.
+    pub fn tidy(taints: &mut Vec<Self>) {
+        taints.iter_mut().for_each(|taint| drop(taint.value.take_if(|value| value.is_empty())));
+        taints.sort();
+        taints.dedup();
+    }
+
+    /// Whether the two cannot both be on a node, which knows a taint by its key and effect.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        self.key == other.key && self.effect == other.effect
+    }
+
+    /// The taint as AWS and Google spell it, with an effect such as `NO_SCHEDULE`.
+    pub fn in_upper_case(&self) -> Json {
+        let effect = match self.effect {
+            TaintEffect::NoSchedule => "NO_SCHEDULE",
+            TaintEffect::PreferNoSchedule => "PREFER_NO_SCHEDULE",
+            TaintEffect::NoExecute => "NO_EXECUTE",
+        };
+        json!({"key": self.key, "value": self.value, "effect": effect})
+    }
+}
+
 /// What a taint does to pods that do not tolerate it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum TaintEffect {
@@ -111,17 +136,6 @@ pub enum TaintEffect {
     /// New pods are not scheduled, and running ones are evicted.
     #[serde(alias = "NO_EXECUTE")]
     NoExecute,
-}
-
-impl TaintEffect {
-    /// The spelling of AWS and Google, such as `NO_SCHEDULE`.
-    pub fn upper_case(self) -> &'static str {
-        match self {
-            Self::NoSchedule => "NO_SCHEDULE",
-            Self::PreferNoSchedule => "PREFER_NO_SCHEDULE",
-            Self::NoExecute => "NO_EXECUTE",
-        }
-    }
 }
 
 /// How the nodes of a group are rolled.

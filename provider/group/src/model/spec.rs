@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use nodegroup_plugin::decode;
 use serde::Serialize;
 
-use crate::{Cloud, Error, Json, Portable, Result, Sizes};
+use crate::{Cloud, Error, Json, Portable, Result, Sizes, Taint};
 
 /// The portable inputs, which it dereferences to, and one cloud's block.
 pub struct Spec<C: Cloud> {
@@ -25,9 +25,7 @@ impl<C: Cloud> Spec<C> {
     /// The inputs as plain data in one spelling: nothing null or empty, and taints sorted.
     pub(crate) fn to_json(&self) -> Json {
         let mut portable = self.portable.clone();
-        portable.taints.iter_mut().for_each(|taint| drop(taint.value.take_if(|value| value.is_empty())));
-        portable.taints.sort();
-        portable.taints.dedup();
+        Taint::tidy(&mut portable.taints);
         let mut json = lean(&portable);
         json[C::KEY] = lean(&self.block);
         json

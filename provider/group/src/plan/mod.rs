@@ -4,5 +4,6 @@ pub mod announce;
 pub mod changes;
 pub mod comparison;
 pub mod held;
+pub mod replacement;
 pub mod steps;
 pub mod table;

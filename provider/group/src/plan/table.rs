@@ -195,7 +195,7 @@ impl<K> Table<K> {
 
     /// The row that covers `path`.
     pub(crate) fn field(&self, path: &Path) -> Option<&Field<K>> {
-        (1..=path.segments().len()).rev().find_map(|length| self.0.get(&path.prefix(length)))
+        (1..=path.segments().len()).rev().find_map(|length| self.0.get(&path.segments()[..length]))
     }
 
     pub(crate) fn fields(&self) -> impl Iterator<Item = &Field<K>> {

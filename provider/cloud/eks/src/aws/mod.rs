@@ -67,7 +67,7 @@ impl Aws {
 
     /// The region of a group whose inputs name none.
     pub async fn default_region(&self) -> Result<Region> {
-        self.default_region.get_or_try_init(|| credentials::default_region(&self.settings)).await.cloned()
+        self.default_region.get_or_try_init(|| Box::pin(credentials::default_region(&self.settings))).await.cloned()
     }
 
     /// The account that the credentials belong to.
@@ -149,7 +149,7 @@ impl Aws {
     }
 
     async fn signer(&self, api: Api, region: &Region) -> Result<Signer<'_>> {
-        let session = self.session.get_or_try_init(|| Session::open(&self.settings, region)).await?;
+        let session = self.session.get_or_try_init(|| Box::pin(Session::open(&self.settings, region))).await?;
         Ok(Signer { session, api, region: region.signing_for(api) })
     }
 

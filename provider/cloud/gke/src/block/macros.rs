@@ -7,7 +7,7 @@ macro_rules! objects {
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(rename_all = "camelCase", default)]
         pub struct $name {
-            $($(#[$about_field])* pub $field: $type,)*
+            $($(#[$about_field])* #[serde(skip_serializing_if = "crate::block::is_unset")] pub $field: $type,)*
         }
     )*};
 }

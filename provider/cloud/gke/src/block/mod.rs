@@ -68,6 +68,11 @@ pub struct Block {
     pub node_config: Option<GkeNodeConfig>,
 }
 
+/// Most of the many fields are, and it is costly to write them out only to prune them.
+fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 impl Block {
     /// The node settings, all unset if there are none.
     pub(crate) fn node(&self) -> GkeNodeConfig {

@@ -1,22 +1,16 @@
-//! The parsers that we wrote, on valid text, on valid text with a few edits, and on junk. `make fuzz` runs them longer.
+//! The parsers that we wrote, on valid text, on valid text with a few edits, and on junk.
 
-use std::{cmp::Ordering, sync::LazyLock};
+use std::cmp::Ordering;
 
-use nodegroup_duplo::Duplo;
-use nodegroup_eks::Eks;
-use nodegroup_gke::Gke;
-use nodegroup_group::{Cloud, Version};
-use nodegroup_plugin::{Json, Package, Path, Props, Shape, Value};
-use nodegroup_scaleway::Scaleway;
+use nodegroup_fuzz::{PACKAGE, check_id, check_path, check_value, check_versions, clouds_of_cluster, clouds_of_group};
+use nodegroup_group::Version;
+use nodegroup_plugin::{Package, Shape, Value};
 use proptest::{
     prelude::*,
     sample::{Index, select},
     string::string_regex,
     test_runner::RngSeed,
 };
-use pulumi_resource_nodegroup::NodeGroups;
-
-static PACKAGE: LazyLock<NodeGroups> = LazyLock::new(NodeGroups::default);
 
 const PARTS: [(&str, &str); 6] = [
     ("ARN", "arn:aws:eks:(us-east-1|eu-west-3):[0-9]{12}"),
@@ -63,31 +57,6 @@ fn edited(valid: impl Strategy<Value = String>) -> impl Strategy<Value = String>
     })
 }
 
-fn clouds_that(answers: [bool; 4]) -> Vec<&'static str> {
-    [Eks::KEY, Gke::KEY, Scaleway::KEY, Duplo::KEY]
-        .into_iter()
-        .zip(answers)
-        .filter_map(|(key, yes)| yes.then_some(key))
-        .collect()
-}
-
-fn clouds_of_group(id: &str) -> Vec<&'static str> {
-    clouds_that([Eks::recognises(id), Gke::recognises(id), Scaleway::recognises(id), Duplo::recognises(id)])
-}
-
-fn clouds_of_cluster(id: &str) -> Vec<&'static str> {
-    fn takes<C: Cloud>(id: &str) -> bool {
-        C::in_cluster(id).is_some()
-    }
-    clouds_that([takes::<Eks>(id), takes::<Gke>(id), takes::<Scaleway>(id), takes::<Duplo>(id)])
-}
-
-/// Whether an id means nothing special in a URL or a shell. What stands before `/projects/` in a link is dropped.
-fn is_plain(id: &str) -> bool {
-    let kept = id.split_once("/projects/").map_or(id, |(_, kept)| kept);
-    !kept.contains("..") && kept.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c))
-}
-
 fn version() -> impl Strategy<Value = String> {
     string_regex(r"[01]\.[0-9]{1,2}(\.[0-9](-gke\.[0-9]{1,4})?)?").unwrap()
 }
@@ -125,16 +94,6 @@ fn value(shape: &Shape) -> impl Strategy<Value = Value> + use<> {
     prop::collection::btree_map(top, any, 0..6).prop_map(Value::Object)
 }
 
-fn assert_conforms(shape: &Shape, value: Value) {
-    let first = shape.conform(value);
-    // A missing secret is a fault, and its stand-in is marked secret only by the next reading.
-    let clean = if first.faults.is_empty() { first.value } else { shape.conform(first.value).value };
-    let again = shape.conform(clean.clone());
-    assert_eq!((&again.value, again.faults), (&clean, Vec::new()));
-    assert_eq!(Value::from_struct(clean.clone().into_struct()).unwrap(), clean);
-    assert_eq!(Props::split(clean.clone(), Some(shape)).join(), clean);
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 
@@ -152,22 +111,14 @@ proptest! {
     fn whatever_passes_for_an_id_is_plain(
         text in edited(prop_oneof![id(GROUP_IDS), id(CLUSTER_IDS)].prop_map(|(_, id)| id)),
     ) {
-        let groups = clouds_of_group(&text);
-        prop_assert!(groups.len() <= 1);
-        prop_assert!(is_plain(&text) || groups.is_empty() && clouds_of_cluster(&text).is_empty());
+        check_id(&text);
     }
 
     #[test]
     fn whatever_passes_for_a_path_is_printed_and_followed(
         text in edited(string_regex(r#"[a-c]{1,2}(\.[a-c*]|\[[0-9]{1,21}\]|\["([a./é]|\\"){0,4}"\]){0,4}"#).unwrap()),
     ) {
-        // Pulumi's syntax cannot spell a key that ends in a backslash.
-        if let Some(path) = Path::parse(&text).filter(|path| !path.to_string().contains("\\\"]")) {
-            prop_assert_eq!(Path::parse(&path.to_string()), Some(path.clone()));
-            let mut root = Json::Null;
-            path.set(&mut root, Some(true.into()));
-            prop_assert_eq!(path.get(&root).is_some(), path == path.outside_lists());
-        }
+        check_path(&text);
     }
 
     #[test]
@@ -179,19 +130,16 @@ proptest! {
 
     #[test]
     fn whatever_passes_for_a_version_compares_both_ways(a in edited(version()), b in version()) {
-        prop_assert_eq!(Version::compare(&a, &b), Version::compare(&b, &a).map(Ordering::reverse));
-        if let Some(parsed) = Version::parse(&a) {
-            prop_assert_eq!(a.split(['.', '-']).nth(1).unwrap().parse(), Ok(parsed.minor()));
-        }
+        check_versions(&a, &b);
     }
 
     #[test]
     fn any_inputs_have_one_clean_form(value in value(PACKAGE.0.inputs())) {
-        assert_conforms(PACKAGE.0.inputs(), value);
+        check_value(PACKAGE.0.inputs(), value);
     }
 
     #[test]
     fn any_settings_have_one_clean_form(value in value(PACKAGE.settings())) {
-        assert_conforms(PACKAGE.settings(), value);
+        check_value(PACKAGE.settings(), value);
     }
 }
