@@ -50,3 +50,19 @@ def test_thirty_groups_are_imported_with_no_change(stack, sandbox, cloud):
 
     assert sandbox.writes() == []
     assert sandbox.groups() == groups
+
+
+@pytest.mark.clouds("eks")
+@pytest.mark.parametrize("language", ["yaml"])
+def test_names_that_would_make_one_variable_are_imported_under_their_own(stack, sandbox, cloud):
+    names = ["1st", "a-b", "a_b"]
+    for name in names:
+        cloud.create_outside(sandbox, name)
+    set_project(stack, "yaml")
+
+    output_of(stack, paths.PLUGIN, "discover", CLUSTERS[cloud.name])
+    stack.run("import", "--yes", "--skip-preview", "--file", "import.json", "--out", "generated.yaml")
+
+    assert sorted(resource["urn"].rpartition("::")[2] for resource in stack.resources()) == names
+    set_project(stack, "yaml", (stack.directory / "generated.yaml").read_text())
+    assert_empty_preview(stack, len(names))

@@ -4,6 +4,7 @@ import pytest
 
 from drain.stage import THREE_NODES, assert_moved, assert_untouched, load, on_eks, said
 from support.checks import assert_mentions
+from support.clouds.gke import Gke
 from support.environment import refusing_address
 
 
@@ -96,3 +97,15 @@ def test_a_destroy_can_be_finished_with_the_endpoint_out_of_reach(stack, cluster
 
     assert sandbox.groups() == []
     assert stack.resources() == []
+
+
+@on_eks
+def test_a_move_to_another_cloud_is_refused_if_the_old_group_cannot_be_drained(resource, cluster, sandbox, cloud):
+    resource.up(cloud.inputs())
+    cloud.create_outside(sandbox, "other")
+    cluster.workloads.pod("handmade")
+    cluster.settle()
+
+    assert_mentions(resource.up(Gke().inputs(), fails=True).problems, "handmade", "Nothing was created")
+
+    assert_untouched(cluster, sandbox)

@@ -138,6 +138,7 @@ def test_a_group_at_zero_that_can_grow_is_somewhere_to_go(resource, engine, clus
     other, at_zero = Resource(engine, "other"), cloud.inputs(minSize=0, maxSize=10)
     if not is_new:
         other.up(at_zero)
+    cluster.kubelets.set_durations(node_start=2)
 
     with engine.when(cluster.evictions, lambda: sandbox.autoscale(other.id, 2)), engine.command(runs_program=True):
         other.up(at_zero)

@@ -3,6 +3,7 @@
 import pytest
 
 from drain.stage import THREE_NODES
+from support.clouds.eks import Eks
 
 
 @pytest.mark.clouds(where=lambda cloud: not cloud.tells_live_size)
@@ -17,3 +18,16 @@ def test_moving_a_bound_keeps_the_nodes_that_the_autoscaler_added(resource, sand
 
     assert (sandbox.group().nodes, sandbox.group().max, run.warnings) == (nodes, 12, "")
     assert resource.preview(raised).operation == "same"
+
+
+@pytest.mark.clouds(where=lambda cloud: not cloud.tells_live_size)
+@pytest.mark.parametrize("way", ["DELETE_FIRST", "to another cloud"])
+def test_a_successor_starts_with_the_nodes_that_the_autoscaler_added(resource, sandbox, cluster, cloud, way):
+    resource.up(cloud.inputs(**THREE_NODES))
+    sandbox.autoscale(resource.id, 6)
+    cluster.wait_for_nodes()
+    deleting_first = cloud.inputs(**THREE_NODES, **cloud.replacement, replaceStrategy="DELETE_FIRST")
+
+    resource.up(deleting_first if way == "DELETE_FIRST" else Eks().inputs(**THREE_NODES))
+
+    assert sandbox.group().size == 6

@@ -2,11 +2,14 @@
 
 import base64
 import json
+import subprocess
 
 import pytest
 
+from adopt.fleet import CLUSTERS
 from guards.identities import IN_SETTINGS, IN_VARIABLES, Identity, on_every_transport
 from guards.servers import Answer, Server, echo_as_error, echo_as_page, forward, issue_certificate
+from support import paths
 from support.clouds import CLOUDS
 from support.program import Declared, Program
 from support.values import Secret, rewrite
@@ -111,3 +114,15 @@ def test_a_kubernetes_api_that_repeats_its_token_does_not_show_it(
     tokens = Identity([asked.headers["authorization"].removeprefix("Bearer ")[:20] for asked in kubernetes.asked])
     assert "echo" in run.problems
     assert tokens.found_in(f"{run.problems}\n{run.messages}\n{capsys.readouterr().out}") == []
+
+
+@on_every_transport
+def test_discover_shows_no_credential_that_a_refusal_repeats(environment, home, cloud, way, front, sign_in):
+    identity = sign_in(way, front)
+    front.answer = echo_as_error
+
+    command = [paths.PLUGIN, "discover", CLUSTERS[cloud.name]]
+    done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True, timeout=120)
+
+    assert done.returncode == 1
+    assert identity.found_in(done.stdout + done.stderr) == []

@@ -44,3 +44,22 @@ def test_the_deletion_policy_is_heeded(resource, sandbox, cloud, target):
 
     resource.up(cloud.inputs(deletionPolicy="ABANDON"))
     assert resource.preview(target.inputs()).warnings.count("is ABANDON") == 1
+
+
+def test_a_new_policy_is_seen_among_inputs_as_people_type_them(resource, sandbox, cloud, target):
+    resource.up(cloud.inputs())
+
+    run = resource.up(target.inputs(desiredSize="2", deletionPolicy="prevent"), fails=True)
+
+    assert_mentions(run.problems, "PREVENT")
+    assert resource.id == sandbox.group().id
+
+
+def test_a_group_that_is_abandoned_needs_no_credentials(resource, sandbox, cloud, target):
+    resource.up(cloud.inputs(**BOUNDS, desiredSize=3, deletionPolicy="ABANDON"))
+    cloud.expire_credentials(sandbox)
+
+    run = resource.up(target.inputs(**BOUNDS, desiredSize=3))
+
+    assert_mentions(run.warnings, "size in state")
+    assert sandbox.group(resource.id).size == 3

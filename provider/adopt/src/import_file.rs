@@ -9,6 +9,8 @@ use std::{
 use nodegroup_group::Catalog;
 use serde::Serialize;
 
+use crate::names::Names;
+
 /// Names that Pulumi's generators leave as they are, though YAML or TypeScript cannot have them as variables.
 const RESERVED_VARIABLES: [&str; 7] = ["arguments", "eval", "exports", "let", "pulumi", "require", "static"];
 
@@ -34,6 +36,8 @@ impl Destination {
 #[derive(Default, Serialize)]
 pub struct ImportFile {
     resources: Vec<Entry>,
+    #[serde(skip)]
+    variables: Names,
 }
 
 #[derive(Serialize)]
@@ -50,9 +54,10 @@ struct Entry {
 impl ImportFile {
     /// Adds a group under a resource name that no other has.
     pub fn add(&mut self, name: String, id: String) {
-        let logical_name = RESERVED_VARIABLES.contains(&name.as_str()).then(|| name.clone());
-        let name = if logical_name.is_some() { format!("{name}NodeGroup") } else { name };
-        self.resources.push(Entry { token: Catalog::RESOURCE, name, logical_name, id });
+        let suffix = if RESERVED_VARIABLES.contains(&name.as_str()) { "NodeGroup" } else { "" };
+        let variable = self.variables.claim(&format!("{name}{suffix}"));
+        let logical_name = Some(name).filter(|name| *name != variable);
+        self.resources.push(Entry { token: Catalog::RESOURCE, name: variable, logical_name, id });
     }
 
     pub fn write(&self, Destination { out, force }: &Destination) -> Result<(), String> {

@@ -3,3 +3,4 @@
 pub mod discover;
 mod import_file;
 pub mod migrate;
+mod names;

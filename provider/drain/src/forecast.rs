@@ -149,7 +149,7 @@ impl Cluster {
     ) -> Findings {
         let view = session.watched.view();
         let scene = Scene::new(&view, group, &self.state(), marks::now());
-        if sketch.is_none() && scene.staying.is_empty() {
+        if sketch.is_none() && rooms::is_nowhere_left(&scene, prospects) {
             let warning =
                 "no other node is left to take the group's pods, so they are down until its successor is ready";
             return Findings {

@@ -1,6 +1,9 @@
 //! The room that is left on the nodes that stay, and on those that an autoscaler could add.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
 use crate::{
     Selector, Taint,
@@ -42,6 +45,14 @@ pub fn twin(node: &Node) -> Node {
     twin.metadata.labels.get_or_insert_default().insert(HOSTNAME.into(), String::new());
     twin.spec.taints.retain(|taint| !taint.key.starts_with("node.kubernetes.io/"));
     twin
+}
+
+/// Whether no node stays, and no autoscaler could add one that any of the group's pods can use.
+pub fn is_nowhere_left(scene: &Scene<'_>, prospects: &[Prospect]) -> bool {
+    scene.staying.is_empty() && {
+        let mut rooms = Rooms::new(scene, prospects);
+        scene.pods.iter().all(|pod| rooms.place(pod).is_err())
+    }
 }
 
 pub struct Rooms<'a> {
@@ -158,7 +169,11 @@ fn addable(scene: &Scene<'_>, prospects: &[Prospect]) -> Vec<Node> {
         .filter(can_be_copied)
         .map(|node| twin(node))
         .filter(|twin| kinds.insert(twin.labels().clone()));
-    let empty = prospects.iter().filter(|prospect| !scene.view.nodes.all().any(|node| node.is_in(&prospect.group)));
+    // A node that is still starting shows nothing yet, and one that is leaving shows that its group is going too.
+    let shows = |node: &&Arc<Node>| node.is_ready() || scene.leaving.contains(node.name());
+    let empty = prospects
+        .iter()
+        .filter(|prospect| !scene.view.nodes.all().filter(shows).any(|node| node.is_in(&prospect.group)));
     let imagined = empty.map(|Prospect { group, labels, taints }| {
         let mut node = Node::default();
         let known = [(group.key.to_owned(), group.value.clone()), ("kubernetes.io/os".into(), "linux".into())];

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use nodegroup_plugin::{Context, Function, ObjectShape, Property, Provider, Shape, decode};
+use nodegroup_plugin::{Context, Function, ObjectShape, Property, Provider, Shape, decode, without_credentials};
 
 use crate::{
     Cloud, Json, Path, Portable, Summary, functions,
@@ -134,7 +134,10 @@ impl Catalog {
 
     /// The groups of a cluster, found with the credentials in the environment.
     pub async fn groups(&self, cluster: &str) -> Result<Vec<Summary>, String> {
-        self.router(&Json::Null)?.groups(&Context::default(), cluster, None).await.map_err(|failure| failure.message)
+        self.router(&Json::Null)?
+            .groups(&Context::default(), cluster, None)
+            .await
+            .map_err(|failure| without_credentials(failure.message))
     }
 
     /// The provider under these settings.

@@ -72,19 +72,20 @@ impl Router {
         format!("{id:?} is not the id of a {what}. The forms are:{}", forms.collect::<String>())
     }
 
-    /// The faults that can be found without knowing the cloud.
-    fn portable_faults(&self, context: &Context, inputs: Value) -> Vec<Fault> {
-        let mut conformed = self.shapes.inputs.conform(inputs);
+    /// Inputs as far as they can be read without knowing the cloud, and the faults of their form.
+    fn portable(&self, inputs: &Value) -> (Portable, Props, Vec<Fault>) {
+        let conformed = self.shapes.inputs.conform(inputs.clone());
         let props = Props::split(conformed.value, Some(&self.shapes.inputs));
-        let mut faults = Faults::new(&props.unknowns, false);
-        rules::check(&decode(&props.json).unwrap_or_default(), &mut faults);
-        conformed.faults.extend(faults.report(context));
-        conformed.faults
+        (decode(&props.json).unwrap_or_default(), props, conformed.faults)
     }
-}
 
-fn portable(inputs: &Value) -> Portable {
-    decode(&Props::split(inputs.clone(), None).json).unwrap_or_default()
+    /// The faults that can be found without knowing the cloud.
+    fn portable_faults(&self, context: &Context, inputs: &Value) -> Vec<Fault> {
+        let (portable, props, of_form) = self.portable(inputs);
+        let mut faults = Faults::new(&props.unknowns, false);
+        rules::check(&portable, &mut faults);
+        [of_form, faults.report(context)].concat()
+    }
 }
 
 #[async_trait]
@@ -93,14 +94,14 @@ impl Resource for Router {
         let (new, cloud) = match self.by_block(&request.news) {
             Ok(route) => route,
             Err(reason) => {
-                let mut faults = self.portable_faults(context, request.news.clone());
+                let mut faults = self.portable_faults(context, &request.news);
                 faults.push(Fault { path: Path::default(), reason });
                 return Checked { inputs: request.news, faults };
             }
         };
         let mut faults = Faults::default();
         if self.by_block(&request.olds).is_ok_and(|(old, _)| old.key != new.key) {
-            let [old, new] = &[&request.olds, &request.news].map(portable);
+            let [old, new] = &[&request.olds, &request.news].map(|inputs| self.portable(inputs).0);
             Replacement { causes: "cloud", old, new, shares_name: false }.vet(&mut faults);
         }
         let mut checked = cloud.check(context, request).await;
@@ -113,13 +114,13 @@ impl Resource for Router {
         if old.key == new.key {
             return cloud.diff(context, request).await;
         }
-        let (Stored { id, inputs, outputs }, news) = (request.stored, portable(&request.news));
+        let (Stored { id, inputs, outputs }, news) = (request.stored, self.portable(&request.news).0);
         let outgoing = Outgoing {
             causes: format!("cloud (from {} to {})", old.title, new.title),
             certain: true,
             moves: true,
-            resizes: news.desired_size != portable(&inputs).desired_size,
-            ..Outgoing::new(&id, &Props::split(outputs, None).json)
+            resizes: news.desired_size != self.portable(&inputs).0.desired_size,
+            ..Outgoing::new(&id, Props::split(outputs, None).json.into())
         };
         self.memory.note_diff(&context.urn, id, Some(outgoing));
         let entry = |key: &str, has_value: bool| DiffEntry {
@@ -136,12 +137,11 @@ impl Resource for Router {
     async fn create(&self, context: &Context, inputs: Value) -> Result<State, Failure> {
         let (new, cloud) = self.by_block(&inputs)?;
         // The successor's cloud cannot read a predecessor on another.
-        if let Some(mut outgoing) = self.memory.recall(&context.urn).outgoing
+        if let Some(outgoing) = self.memory.recall(&context.urn).outgoing
             && let Some((_, other)) = self.recognising(&outgoing.id).filter(|(old, _)| old.key != new.key)
-            && let Some(size) = other.size(context, &outgoing.id).await?
         {
-            outgoing.size = size;
-            self.memory.note(&context.urn, |notes| notes.outgoing = Some(outgoing));
+            let (portable, props, _) = self.portable(&inputs);
+            other.see_off(context, &outgoing, &props, &portable).await?;
         }
         cloud.create(context, inputs).await
     }

@@ -1,6 +1,6 @@
 //! The node groups in a state, with the ids and names under which they are imported.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use nodegroup_group::Catalog;
 
@@ -8,7 +8,7 @@ use super::{
     kinds::{Kind, Part},
     state::{Resource, Standing, State},
 };
-use crate::import_file::ImportFile;
+use crate::{import_file::ImportFile, names::Names};
 
 /// The attributes whose values show in a group's id.
 const ID_PARTS: [&str; 9] = [
@@ -22,7 +22,6 @@ const ID_PARTS: [&str; 9] = [
     "project",
     "workspace_id",
 ];
-const NAME_LENGTH: usize = 60;
 
 pub struct Import {
     pub resource: usize,
@@ -114,31 +113,4 @@ fn out_of_reach(state: &State) -> Vec<String> {
         Some(format!("{copy}{} is left out: {cause}.", resource.address))
     };
     state.resources.iter().filter_map(note).collect()
-}
-
-/// Names that stay distinct when Pulumi's generators make variables of them, in any style.
-#[derive(Default)]
-struct Names {
-    /// For the letters and digits of each name given out, the last number that was tried after them.
-    taken: HashMap<String, usize>,
-}
-
-impl Names {
-    fn claim(&mut self, label: &str) -> String {
-        let words = label.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        let mut stem = words.collect::<Vec<_>>().join("-");
-        if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
-            stem.insert_str(0, "group-");
-        }
-        let stem = stem[..stem.len().min(NAME_LENGTH)].trim_end_matches('-');
-        let key = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
-        let mut name = stem.to_owned();
-        while self.taken.contains_key(&key(&name)) {
-            let number = self.taken.entry(key(stem)).or_default();
-            *number += 1;
-            name = format!("{stem}-{number}");
-        }
-        self.taken.insert(key(&name), 1);
-        name
-    }
 }

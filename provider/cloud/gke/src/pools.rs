@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use nodegroup_group::{Accepted, Error, ErrorKind, Fresh, Group, Result, Spec, Status, Step};
 use nodegroup_http::{Method, Request, Url};
 use serde::de::DeserializeOwned;
@@ -19,6 +19,9 @@ use crate::{
     table::Call,
     wire::{Cluster, Operation, Pool, Pools},
 };
+
+/// They share their requests, so more would only take memory.
+const POOLS_AT_ONCE: usize = 16;
 
 /// A pool can stay in error for days, and may take nothing but a delete meanwhile.
 fn blame_pool(pool: &Group<Gke>, error: Error) -> Error {
@@ -139,7 +142,8 @@ impl Gke {
 
     pub(crate) async fn find_pools(&self, place: &Place, fresh: Fresh) -> Result<Vec<Group<Self>>> {
         let listing = self.listing(place, fresh).await?;
-        try_join_all(listing.node_pools.iter().map(|pool| self.describe(place, pool, None, fresh))).await
+        let describe = |index: usize| self.describe(place, &listing.node_pools[index], None, fresh);
+        stream::iter(0..listing.node_pools.len()).map(describe).buffered(POOLS_AT_ONCE).try_collect().await
     }
 
     async fn describe(

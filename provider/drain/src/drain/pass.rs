@@ -11,7 +11,7 @@ use crate::{
     marks::{self, Mark},
     objects::Node,
     resources::GPU,
-    rooms::Rooms,
+    rooms::{self, Rooms},
     scene::Scene,
     some_of,
 };
@@ -38,11 +38,8 @@ impl Successor {
 impl Drain<'_> {
     /// Nothing tells a delete that it is part of a destroy, except that no node would be left, and none could come.
     fn is_last(&self, scene: &Scene<'_>) -> bool {
-        if !scene.staying.is_empty() || self.cluster.state().arriving().next().is_some() {
-            return false;
-        }
-        let mut rooms = Rooms::new(scene, &self.prospects());
-        scene.pods.iter().all(|pod| rooms.place(pod).is_err())
+        let is_awaiting = self.cluster.state().arriving().next().is_some();
+        !is_awaiting && rooms::is_nowhere_left(scene, &self.prospects())
     }
 
     fn prospects(&self) -> Vec<Prospect> {

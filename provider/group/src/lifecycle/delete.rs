@@ -1,5 +1,7 @@
 //! Delete: whether a group may go, under which rules, and what goes after it.
 
+use std::sync::Arc;
+
 use nodegroup_plugin::{Context, Props, Stored};
 
 use super::{Lifecycle, WRITE_LIMIT, memory::Outgoing, removal::half_deleted, state::is_stillborn};
@@ -7,7 +9,7 @@ use crate::{Cloud, DeletionPolicy, Error, Result, Spec, Status, model::drain::Dr
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn delete_group(&self, context: &Context, stored: Stored) -> Result<()> {
-        let outputs = Props::split(stored.outputs, None).json;
+        let outputs = Arc::new(Props::split(stored.outputs, None).json);
         let declared = self.old_inputs(stored.inputs).map(|olds| olds.spec);
         // The program's own policy wins, or a replaced group that PREVENT holds could never be let go.
         let old_policy = declared.as_ref().and_then(|declared| declared.deletion_policy);
@@ -31,7 +33,7 @@ impl<C: Cloud> Lifecycle<C> {
             self.memory.note_deleting(&live.id, true);
             // A Create that follows in this run is the second half of a delete-first replacement.
             self.memory.note(&context.urn, |notes| {
-                notes.outgoing.get_or_insert_with(|| Outgoing::new(&live.id, &outputs)).size = live.size;
+                notes.outgoing.get_or_insert_with(|| Outgoing::new(&live.id, outputs.clone()));
             });
             let rules = self.drain_rules(context, declared.as_ref())?;
             self.retire(&run, live, declared.as_ref(), &rules).await?;

@@ -105,7 +105,7 @@ impl<C: Cloud> Lifecycle<C> {
                 || replacing.iter().any(|change| change.is(C::KEY)),
             resizes: changes.has(sizes::DESIRED),
             changes_version: changes.has("version"),
-            ..Outgoing::new(&request.stored.id, &outputs.json)
+            ..Outgoing::new(&request.stored.id, outputs.json.clone().into())
         });
         let keeps_name = notes.has_fixed_name() && news.spec.name == held.name;
         // Create would be too late to refuse: the old group may have been deleted by then.

@@ -7,12 +7,13 @@ use super::{
     kin::import_command,
     kubernetes::node_count,
     memory::{Notes, Outgoing},
+    predecessor::{is_drained, predecessor_rules},
     state::is_stillborn,
 };
 use crate::{
     Cloud, DeletionPolicy, Error, ErrorKind, Faults, Group, Path, Portable, ReplaceStrategy, Result, Run, Spec, Status,
     Taint, Version,
-    model::{drain::DrainRules, marker::Marker, sizes},
+    model::{marker::Marker, sizes},
 };
 
 /// A group that is ready to be asked for.
@@ -83,17 +84,10 @@ impl<C: Cloud> Lifecycle<C> {
                 "deletionPolicy: PREVENT forbids replacing {name}, which this resource created; set the policy to DELETE first"
             )));
         }
-        let is_abandoned = |outgoing: &Outgoing| outgoing.inputs.deletion_policy == Some(DeletionPolicy::Abandon);
-        if spec.deletion_policy == Some(DeletionPolicy::Abandon)
-            || outgoing.is_some_and(is_abandoned)
-            || !inputs.knows(&["drain"])
-        {
+        if !is_drained(&inputs.props, &spec, outgoing) {
             legacy.living.clear();
         }
-        let mut rules = DrainRules::new(spec.drain.as_ref())?;
-        if let Some(outgoing) = outgoing.filter(|outgoing| outgoing.moves) {
-            rules.kubeconfig = DrainRules::new(outgoing.inputs.drain.as_ref())?.kubeconfig;
-        }
+        let rules = predecessor_rules(&spec, outgoing)?;
         let serving = self.reach(run, &legacy.living, &rules, outgoing.is_some()).await?;
         let counted = serving.iter().map(|old| node_count(&old.group, Some(&old.session)));
         take_over_size(context, inputs, &mut spec, counted.max().unwrap_or(legacy.size), outgoing);

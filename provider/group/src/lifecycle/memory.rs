@@ -2,7 +2,7 @@
 //!
 //! It is a hint: a resumed run, `--replace` and a provider upgrade all start without it.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use nodegroup_plugin::decode;
 use parking_lot::{Mutex, MutexGuard};
@@ -46,7 +46,7 @@ impl Notes {
 pub struct Outgoing {
     pub id: String,
     /// Its outputs in state.
-    pub outputs: Json,
+    pub outputs: Arc<Json>,
     /// The portable inputs among them.
     pub inputs: Portable,
     /// Its status among them.
@@ -67,13 +67,14 @@ pub struct Outgoing {
 
 impl Outgoing {
     /// A group as state has it, with nothing said yet of why it goes.
-    pub fn new(id: &str, outputs: &Json) -> Self {
+    pub fn new(id: &str, outputs: Arc<Json>) -> Self {
+        let inputs: Portable = decode(&outputs).unwrap_or_default();
         Self {
             id: id.into(),
-            outputs: outputs.clone(),
-            inputs: decode(outputs).unwrap_or_default(),
             status: decode(&outputs["status"]).unwrap_or_default(),
-            size: decode(&outputs["currentSize"]).unwrap_or_default(),
+            size: decode(&outputs["currentSize"]).ok().or(inputs.desired_size).unwrap_or_default(),
+            inputs,
+            outputs,
             ..Self::default()
         }
     }
@@ -106,6 +107,10 @@ impl Memory {
     /// Records what Diff found: the group that is in state, and whether it is on its way out.
     pub fn note_diff(&self, urn: &str, id: String, outgoing: Option<Outgoing>) {
         self.note(urn, |notes| (notes.current_id, notes.outgoing) = (Some(id), outgoing));
+    }
+
+    pub fn note_outgoing_size(&self, urn: &str, nodes: u32) {
+        self.note(urn, |notes| notes.outgoing.iter_mut().for_each(|outgoing| outgoing.size = nodes));
     }
 
     pub fn note_deleting(&self, id: &str, is_deleting: bool) {

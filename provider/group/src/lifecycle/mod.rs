@@ -1,16 +1,17 @@
 //! Create, read, update and delete, written once for every cloud.
 
 mod adjust;
+mod backend;
 mod check;
 mod create;
 mod delete;
 mod diff;
 mod draft;
-mod find;
 mod handover;
 mod kin;
 mod kubernetes;
 pub mod memory;
+mod predecessor;
 mod read;
 mod removal;
 mod retire;
@@ -27,7 +28,7 @@ use nodegroup_plugin::{
 };
 use parking_lot::Mutex;
 
-pub use self::find::Backend;
+pub use self::backend::Backend;
 use self::memory::Memory;
 use crate::{Cloud, Json, Path, Result, Run, Shared, Spec, catalog::Shapes, model::faults::fail_on};
 

@@ -100,6 +100,7 @@ impl<C: Cloud> Lifecycle<C> {
 
         let session = self.session_to_drain(run, live, rules).await?;
         let nodes = node_count(live, session.as_deref());
+        self.memory.note_outgoing_size(&run.context.urn, nodes);
         let limit = rules.timeout(nodes);
         let run = &run.extended(limit);
         if let Some(heir) = &mut heir {

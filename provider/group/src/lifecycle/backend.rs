@@ -1,9 +1,9 @@
-//! Looks at groups on behalf of the functions, and of another cloud.
+//! What the router asks of a cloud beyond the calls of a resource.
 
 use async_trait::async_trait;
-use nodegroup_plugin::{Context, Resource};
+use nodegroup_plugin::{Context, Props, Resource};
 
-use super::{Lifecycle, READ_LIMIT};
+use super::{Lifecycle, READ_LIMIT, memory::Outgoing};
 use crate::{Cloud, Group, Path, Portable, Result, Spec, Status, Summary};
 
 /// One cloud's side of the provider, with its types erased.
@@ -12,8 +12,8 @@ pub trait Backend: Resource {
     /// The groups of a cluster by name, or the one of this name. `None` if `cluster` is not one of this cloud's.
     async fn groups(&self, context: &Context, cluster: &str, name: Option<&str>) -> Result<Option<Vec<Summary>>>;
 
-    /// How many nodes a group has now. `None` if it is gone.
-    async fn size(&self, context: &Context, id: &str) -> Result<Option<u32>>;
+    /// Looks at a group of this cloud before its successor, with these inputs, is created on another.
+    async fn see_off(&self, context: &Context, outgoing: &Outgoing, props: &Props, new: &Portable) -> Result<()>;
 }
 
 #[async_trait]
@@ -36,8 +36,7 @@ impl<C: Cloud> Backend for Lifecycle<C> {
         Ok(Some(groups))
     }
 
-    async fn size(&self, context: &Context, id: &str) -> Result<Option<u32>> {
-        let found = self.current(&self.run(context, READ_LIMIT), id, None).await;
-        Ok(found.map_err(|error| error.during(format!("reading {id}")))?.map(|group| group.size))
+    async fn see_off(&self, context: &Context, outgoing: &Outgoing, props: &Props, new: &Portable) -> Result<()> {
+        self.vet_departure(context, outgoing, props, new).await
     }
 }
