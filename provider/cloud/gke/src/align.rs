@@ -39,7 +39,13 @@ pub fn align(wanted: &mut Spec<Gke>, held: &Spec<Gke>) {
         node.disk_type = Some(defaults::disk_type(wanted).into());
     }
     if node.accelerators.is_empty() && defaults::has_own_gpus(wanted) {
-        node.accelerators = held_node.accelerators;
+        let unshared = |gpu| GkeAccelerator {
+            gpu_partition_size: None,
+            gpu_sharing_config: None,
+            max_time_shared_clients_per_gpu: None,
+            ..gpu
+        };
+        node.accelerators = held_node.accelerators.into_iter().map(unshared).collect();
     }
     let names_ssds = node.ephemeral_storage_config.is_some() || node.ephemeral_storage_local_ssd_config.is_some();
     if !names_ssds && node.local_nvme_ssd_block_config.is_none() && defaults::has_own_ssds(wanted) {
@@ -102,6 +108,10 @@ fn align_older_forms(wanted: &mut GkeNodeConfig, held: &GkeNodeConfig) {
 
 /// The changes that an update request cannot express, or that GKE is not known to take.
 pub fn forced_replacement(wanted: &Spec<Gke>, held: &Spec<Gke>) -> Option<ForcedReplacement> {
+    if defaults::changes_own_hardware(held, wanted) {
+        let reason = "a pool cannot change the GPUs or local SSDs that come with its machines".into();
+        return Some(ForcedReplacement { path: "instanceTypes".into(), reason });
+    }
     let mut wanted = wanted.clone();
     align(&mut wanted, held);
     let (wanted, held) = (wanted.block.node(), held.block.node());

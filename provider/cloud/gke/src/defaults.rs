@@ -13,6 +13,7 @@ pub const WAIT_FOR_DRAIN: &str = "259200s";
 
 const HYPERDISK_FAMILIES: [&str; 12] = ["a4", "a4x", "c4", "c4a", "c4d", "g4", "h4d", "m4", "n4", "n4a", "n4d", "x4"];
 const GPU_FAMILIES: [&str; 6] = ["a2", "a3", "a4", "a4x", "g2", "g4"];
+const WITH_ONE_L4: [&str; 5] = ["g2-standard-4", "g2-standard-8", "g2-standard-12", "g2-standard-16", "g2-standard-32"];
 const LOCAL_SSD_PREFIXES: [&str; 4] = ["a2-ultragpu", "a3-", "a4", "z3-"];
 
 /// The machine type, as GKE spells it.
@@ -39,6 +40,14 @@ pub fn has_own_ssds(spec: &Portable) -> bool {
     name.ends_with("lssd") || LOCAL_SSD_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
+/// Whether going from one machine type to the other may change the GPUs or local SSDs that come with them.
+pub fn changes_own_hardware(from: &Portable, to: &Portable) -> bool {
+    let [old, new] = [from, to].map(machine_type);
+    old != new
+        && [from, to].into_iter().any(|spec| has_own_gpus(spec) || has_own_ssds(spec))
+        && ![old, new].iter().all(|name| WITH_ONE_L4.contains(&name.as_str()))
+}
+
 pub fn location_policy(spec: &Portable) -> GkeLocationPolicy {
     match spec.capacity_type {
         Some(CapacityType::Spot) => GkeLocationPolicy::ANY,
@@ -48,7 +57,8 @@ pub fn location_policy(spec: &Portable) -> GkeLocationPolicy {
 
 /// Whether GKE made up the name of this pod range, for the cluster or for one pool.
 pub fn is_generated_range(name: &str) -> bool {
-    name.starts_with("gke-") && name.contains("-pods")
+    let is_random = |end: &str| end.len() == 8 && end.chars().all(|c| c.is_ascii_hexdigit());
+    name.starts_with("gke-") && name.rsplit_once("-pods-").is_some_and(|(_, end)| is_random(end))
 }
 
 pub fn is_custom_image(image_type: Option<&str>) -> bool {

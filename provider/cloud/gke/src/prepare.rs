@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, sync::Arc};
 
 use futures::future::try_join_all;
-use nodegroup_group::{Faults, Fresh, Result, Spec, Step, Version};
+use nodegroup_group::{Faults, Fresh, ReplaceStrategy, Result, Spec, Step, Version};
 
 use crate::{
     Gke, align,
@@ -39,6 +39,7 @@ impl Gke {
         }
         align::tidy(spec);
         if let Some(predecessor) = predecessor.filter(|it| self.place(&it.block).is_ok_and(|other| other == place)) {
+            warn_of_held_range(spec, &predecessor.block, faults);
             inherit(&mut spec.block, &predecessor.block, &cluster);
             if let Some(held) = predecessor.version.as_ref().filter(|_| spec.version.is_none()) {
                 spec.version = self.inherited_version(&place, held, &cluster, faults).await;
@@ -70,6 +71,7 @@ impl Gke {
         if changes_any(&["desiredSize", "gke.nodeLocations", "gke.sizesPerZone"]) {
             zones::check(wanted, faults);
         }
+        zones::warn_of_levelling(update, faults);
         if changes_any(&["instanceTypes", "gke.nodeLocations"]) {
             self.check_zones(&place, target, faults).await?;
         }
@@ -180,6 +182,19 @@ fn inherit(block: &mut Block, predecessor: &Block, cluster: &Cluster) {
         if let Some(metadata) = node.workload_metadata_config.as_mut().filter(|metadata| metadata.mode.is_some()) {
             metadata.node_metadata = None;
         }
+    }
+}
+
+fn warn_of_held_range(spec: &Spec<Gke>, predecessor: &Block, faults: &mut Faults) {
+    let (network, held) = (spec.block.network(), predecessor.network());
+    let pairs = [(network.pod_range, held.pod_range), (network.pod_ipv4_cidr_block, held.pod_ipv4_cidr_block)];
+    if network.create_pod_range == Some(true)
+        && spec.replace_strategy != Some(ReplaceStrategy::DeleteFirst)
+        && pairs.iter().any(|(wanted, held)| wanted.is_some() && wanted == held)
+    {
+        let reason = "asks for a range that the pool being replaced still has, which GKE is likely to refuse; give \
+            the successor another name and block, or set replaceStrategy to DELETE_FIRST";
+        faults.warn("gke.networkConfig.createPodRange", reason);
     }
 }
 

@@ -54,7 +54,10 @@ pub static TABLE: LazyLock<Table<Call>> =
 
 fn portable() -> Vec<Field<Call>> {
     vec![
-        Field::roll("instanceTypes", Call::Machine).or([defaults::MACHINE_TYPE]).compare(Compare::Loose),
+        Field::roll("instanceTypes", Call::Machine)
+            .or([defaults::MACHINE_TYPE])
+            .compare(Compare::Loose)
+            .note("Replaces if the GPUs or local SSDs that come with the type change."),
         Field::live("desiredSize", Call::Size).note("A fixed total must be a multiple of the number of zones."),
         Field::live("minSize", Call::Autoscaling),
         Field::live("maxSize", Call::Autoscaling),

@@ -52,6 +52,16 @@ pub fn resized(Step { live, target, .. }: &Step<'_, Gke>) -> u32 {
     spare_fullest(nodes_in_each(target), target.sizes(), spread(target), live.size, live.record.fullest_zone)
 }
 
+/// Warns of a resize that takes nodes from one zone although the total does not fall.
+pub fn warn_of_levelling(update: &Step<'_, Gke>, faults: &mut Faults) {
+    let (each, fullest) = (resized(update), update.live.record.fullest_zone);
+    if update.changes.has("desiredSize") && each < fullest && each * spread(&update.target).zones >= update.live.size {
+        let reason =
+            format!("GKE gives every zone {each} nodes, so it shrinks one that has {fullest}, and evicts their pods");
+        faults.warn("desiredSize", reason);
+    }
+}
+
 fn spare_fullest(each: u32, sizes: Sizes, spread: Spread, nodes: u32, fullest: u32) -> u32 {
     let is_growing = sizes.autoscaling && each * spread.zones > nodes;
     if is_growing { each.max(fullest.min(spread.to_nodes(sizes.max) / spread.zones)) } else { each }

@@ -5,6 +5,7 @@ use nodegroup_plugin::{ChangeRequest, Context, Diff, DiffEntry, Props, decode};
 use super::{
     Inputs, Lifecycle, READ_LIMIT,
     memory::Outgoing,
+    sent,
     state::{Unrolled, is_stillborn},
 };
 use crate::{
@@ -40,6 +41,7 @@ impl<C: Cloud> Lifecycle<C> {
 
         let mut forced = None;
         if !notes.refreshing {
+            declared = sent::over(declared, &outputs)?;
             let run = self.run(context, READ_LIMIT);
             let look = || async {
                 let mut wanted = news.spec.clone();

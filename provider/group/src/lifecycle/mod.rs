@@ -15,6 +15,7 @@ mod predecessor;
 mod read;
 mod removal;
 mod retire;
+mod sent;
 mod state;
 mod update;
 mod wait;

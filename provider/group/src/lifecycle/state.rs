@@ -3,7 +3,7 @@
 use nodegroup_plugin::{Failure, Props, State, Value, decode};
 use serde::{Deserialize, Serialize};
 
-use super::{Inputs, Lifecycle};
+use super::{Inputs, Lifecycle, sent};
 use crate::{
     Cloud, Error, Group, Json, Path, PathSet, Spec, Status,
     model::{group::Facts, spec::lean},
@@ -102,6 +102,8 @@ impl<C: Cloud> Lifecycle<C> {
         if status != Status::Active && sources.iter().any(|earlier| earlier.json[NEWBORN] == true) {
             json[NEWBORN] = true.into();
         }
+        let sent = Path::from(sent::KEY);
+        sent.set(&mut json, sources.iter().find_map(|earlier| sent.get(&earlier.json)).cloned());
         // A list may come back in another order, so one secret item makes all of it secret.
         let secrets = sources.iter().flat_map(|props| props.secrets.iter()).map(Path::outside_lists);
         let is_secret = |input: &str| sources.iter().any(|props| props.secrets.touches(&input.into()));
@@ -115,7 +117,8 @@ impl<C: Cloud> Lifecycle<C> {
 
     pub(super) fn state(&self, group: &Group<C>, inputs: &Inputs<C>, earlier: &Props) -> State {
         // What is no longer secret in the inputs is no longer secret here.
-        let earlier = Props { json: earlier.json.clone(), ..Props::default() };
+        let mut earlier = Props { json: earlier.json.clone(), ..Props::default() };
+        Path::from(sent::KEY).set(&mut earlier.json, None);
         State {
             id: group.id.clone(),
             outputs: self.outputs(group, Some(&inputs.spec), &[&inputs.props, &earlier]).join(),

@@ -7,11 +7,12 @@ use nodegroup_plugin::{ChangeRequest, Context, Failure, State, Stored};
 use super::{
     Lifecycle, WRITE_LIMIT,
     diff::Compared,
+    sent,
     state::{self, Awaited, Unrolled, VOLATILE},
     wait::gone,
 };
 use crate::{
-    Cloud, Error, ErrorKind, Faults, Group, Path, READ_LAG, Result, Run, Spec, Status,
+    Changes, Cloud, Error, ErrorKind, Faults, Group, Path, READ_LAG, Result, Run, Spec, Status,
     plan::{announce, steps::Plan},
 };
 
@@ -37,19 +38,22 @@ impl<C: Cloud> Lifecycle<C> {
         let awaited = resumed.unwrap_or(if was_healthy || C::ECHOES_WRITES { Awaited::Ready } else { Awaited::Rest });
         let may_roll = compared.changes.rolls() || resumed.is_some();
         let run = run.extended(if may_roll { ROLL_LIMIT_PER_NODE * live.size } else { Duration::ZERO });
-        let stop = |error: Error, live: &Group<C>, reached: &Spec<C>, unrolled: Unrolled, compared: &Compared<C>| {
-            let advice = format!(
-                "What was done to the group is in the stack, and {}",
-                state::status_after(live.status, &compared.outputs.json).outlook("goes on from there")
-            );
-            let outputs = self.outputs(live, Some(reached), &[&compared.news.props, &compared.olds, &compared.outputs]);
-            state::partial(
-                Error::new(error.kind, format!("{doing}: {error}. {advice}")),
-                &live.id,
-                unrolled.note_in(outputs),
-                awaited,
-            )
-        };
+        let stop =
+            |error: Error, live: &Group<C>, reached: &Spec<C>, unrolled: Unrolled, sent, compared: &Compared<C>| {
+                let advice = format!(
+                    "What was done to the group is in the stack, and {}",
+                    state::status_after(live.status, &compared.outputs.json).outlook("goes on from there")
+                );
+                let mut outputs =
+                    self.outputs(live, Some(reached), &[&compared.news.props, &compared.olds, &compared.outputs]);
+                sent::note(&mut outputs, &sent);
+                state::partial(
+                    Error::new(error.kind, format!("{doing}: {error}. {advice}")),
+                    &live.id,
+                    unrolled.note_in(outputs),
+                    awaited,
+                )
+            };
         // The last run's operation went on without it, so state does not say what is left to do.
         if resumed.is_some() {
             let mut unrolled = Unrolled::of(&compared.outputs.json);
@@ -57,7 +61,7 @@ impl<C: Cloud> Lifecycle<C> {
                 && !Plan::new(&compared.news.spec, &compared.changes).overtakes(&live)?
                 && let Err(error) = self.catch_up(&run, &mut live, &compared.news.spec, &mut unrolled).await
             {
-                return Err(stop(error, &live, &compared.held, unrolled, &compared));
+                return Err(stop(error, &live, &compared.held, unrolled, Changes(Vec::new()), &compared));
             }
             let outputs = unrolled.note_in(self.outputs(&live, Some(&compared.held), &[&compared.outputs])).join();
             compared = self
@@ -81,26 +85,20 @@ impl<C: Cloud> Lifecycle<C> {
         }
         let outcome = self.carry_out(&run, &mut live, &mut plan, &news.spec).await;
         self.memory.note_write();
-        match outcome {
-            Ok(()) if live.status == Status::Active => {}
-            Ok(()) if awaited == Awaited::Rest => {
-                context.warn(format!("the change is made, and as before {}", live.condition()))
+        let (error, reached) = match outcome {
+            Ok(()) if live.status == Status::Active || awaited == Awaited::Rest => {
+                if live.status != Status::Active {
+                    context.warn(format!("the change is made, and as before {}", live.condition()));
+                }
+                return Ok(self.state(&live, news, &compared.outputs));
             }
-            Ok(()) => {
-                return Err(stop(
-                    Error::refused(live.condition()),
-                    &live,
-                    &news.spec,
-                    Unrolled::left_by(&plan),
-                    &compared,
-                ));
-            }
+            Ok(()) => (Error::refused(live.condition()), news.spec.clone()),
             Err(error) => {
                 self.last_look(&mut live, &news.spec).await;
-                return Err(stop(error, &live, &plan.reached()?, Unrolled::left_by(&plan), &compared));
+                (error, plan.reached()?)
             }
-        }
-        Ok(self.state(&live, news, &compared.outputs))
+        };
+        Err(stop(error, &live, &reached, Unrolled::left_by(&plan), plan.sent(&live), &compared))
     }
 
     /// Waits for what the last run left running, and learns how its roll ended.

@@ -102,6 +102,14 @@ impl<'a, C: Cloud> Plan<'a, C> {
         self.pending.unrolled()
     }
 
+    /// The changes that have reached the cloud, whatever became of their calls.
+    pub fn sent(&self, live: &Group<C>) -> Changes<C::Call> {
+        let now = self.observe(live);
+        let mut sent = self.pending.filter(|change| change.again || change.is_made(&now));
+        sent.0.extend(self.made.0.iter().cloned());
+        sent
+    }
+
     /// The changes that were sent, and that `live` does not show.
     pub fn unconfirmed(&self, live: &Group<C>) -> Changes<C::Call> {
         let now = self.observe(live);
