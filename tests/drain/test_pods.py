@@ -130,8 +130,10 @@ def test_a_pod_on_an_unreachable_node_is_not_waited_for(resource, cluster, sandb
 
 
 def test_two_budgets_over_one_pod_are_both_named(resource, cluster, sandbox, old, successor):
-    cluster.workloads.budget("second-opinion", "web", maxUnavailable=2)
     load(cluster, sandbox)
+    # Only now, since a change of a pod brings just one of its budgets up to date.
+    cluster.workloads.budget("second-opinion", "web", maxUnavailable=2)
+    cluster.settle()
 
     assert_mentions(resource.up(successor | {"drain": SOON}, fails=True).problems, "web-budget", "second-opinion")
 

@@ -38,6 +38,8 @@ def test_a_value_that_is_taken_back_after_a_stopped_update_leaves_the_pool(
     if refreshed:
         resource.refresh()
     assert has_secret(resource.outputs["__sent"])
+    sandbox.fault("forbidden", "UpdateNodePool")
+    resource.up(cloud.inputs(), fails=True)
 
     resource.up(cloud.inputs())
 
@@ -50,6 +52,8 @@ def test_a_version_that_is_taken_back_after_a_failed_roll_is_no_upgrade_of_gkes(
     resource.up(cloud.inputs(version="1.33"))
     sandbox.fail_next("roll", cloud.roll_failure)
     resource.up(cloud.inputs(version="1.34"), fails=True)
+    sandbox.fault("forbidden", "UpdateNodePool")
+    resource.up(cloud.inputs(version="1.33"), fails=True)
 
     resource.up(cloud.inputs(version="1.33"))
 
@@ -69,6 +73,9 @@ def test_a_version_that_is_taken_back_after_a_failed_roll_is_no_upgrade_of_gkes(
 )
 def test_other_gpus_need_another_pool(resource, sandbox, cloud, machine, gpus, new_machine, operation):
     resource.up(cloud.inputs({"nodeConfig": {"accelerators": gpus}}, instanceTypes=[machine]))
+    # GKE may name the driver unasked.
+    for gpu in resource.outputs["gke"]["nodeConfig"].get("accelerators", []):
+        gpu["gpuDriverInstallationConfig"] = {"gpuDriverVersion": "LATEST"}
     changed = cloud.inputs(instanceTypes=[new_machine])
 
     assert resource.up(changed).operation == operation

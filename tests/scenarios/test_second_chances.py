@@ -92,3 +92,29 @@ def test_a_roll_whose_end_the_cloud_has_forgotten_is_made_again(resource, engine
     assert_mentions(run.warnings, "roll of the last run")
     assert len(sandbox.writes()) == 1
     assert_settled(resource, after)
+
+
+@pytest.mark.clouds(where=lambda cloud: cloud.roll and not cloud.downgrades)
+def test_a_version_that_is_taken_back_too_late_is_not_passed_over(resource, engine, sandbox, cloud):
+    before, after = (cloud.inputs(**each) for each in cloud.roll)
+    with cloud.before_cluster_upgrade(sandbox):
+        resource.up(before)
+    sandbox.clear_log()
+    sandbox.hold_next("roll")
+
+    def finish_and_cancel():
+        # EKS shows the new version only once the roll has ended, and Scaleway at once.
+        if cloud.name == "eks":
+            sandbox.fault("unavailable", "DescribeUpdate", times=None)
+            sandbox.release()
+            sandbox.wait_until(lambda: sandbox.events("operation_succeeded"))
+        engine.cancel()
+
+    with engine.when(lambda: sandbox.events("operation_started"), finish_and_cancel):
+        resource.up(after, fails=True)
+    sandbox.clear_faults()
+    sandbox.release()
+
+    assert_mentions(resource.up(before, fails=True).problems, "version", cloud.current_version)
+    resource.up(after)
+    assert_settled(resource, after)

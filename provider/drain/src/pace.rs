@@ -36,6 +36,8 @@ pub struct Ledger {
 struct Attempt {
     until: Instant,
     refusal: Option<String>,
+    /// Why the attempt before this one failed.
+    earlier_refusal: Option<String>,
     budget: Option<String>,
 }
 
@@ -79,6 +81,7 @@ fn spent_budget(budget: &Budget) -> String {
     let (healthy, needed) = (status.current_healthy, status.desired_healthy);
     let why = match status.disrupted_pods.keys().next() {
         Some(pod) => format!("an eviction of {pod} was begun, and holds it for up to two minutes"),
+        None if status.disruptions_allowed > 0 => "it has yet to show the last one".into(),
         None => format!("{healthy} pods are healthy, and it needs {needed}"),
     };
     format!("the PodDisruptionBudget {} allows no eviction now ({why})", budget.title())
@@ -135,12 +138,12 @@ impl Ledger {
         let mut families = self.families(scene.view, &scene.leaving, now);
         // One Pending pod tells an autoscaler to grow. If none is running, no second pod is lost to it.
         let mut is_autoscaler_asked = promised.iter().filter(|pod| rooms.place(pod) != Ok(Place::Existing)).count() > 0;
-        let mut pods = pods.iter().copied().filter(|pod| !self.is_going(pod, now)).collect::<Vec<_>>();
+        let mut staying = pods.iter().copied().filter(|pod| !self.is_going(pod, now)).collect::<Vec<_>>();
         // An owner with other replicas can better afford to wait for a node.
-        pods.sort_by_key(|pod| families[owner_uid(pod)].ready == 1);
+        staying.sort_by_key(|pod| families[owner_uid(pod)].ready == 1);
 
         let mut pass = Pass::default();
-        for pod in pods {
+        for pod in staying {
             let Some(family) = families.get_mut(owner_uid(pod)) else { continue };
             if let Some(blocker) = scene.blocker(pod) {
                 pass.waiting.push(blocker);
@@ -161,6 +164,11 @@ impl Ledger {
                 }
             }
         }
+        let retried = pods.iter().filter(|pod| self.is_going(pod, now)).filter_map(|pod| {
+            let refusal = self.attempts.get(pod.uid())?.earlier_refusal.as_ref()?;
+            Some(format!("pod {}: its eviction is tried again, after: {refusal}", pod.title()))
+        });
+        pass.waiting.splice(..0, retried);
         pass
     }
 
@@ -197,8 +205,14 @@ impl Ledger {
 
     fn record<'a>(&mut self, pod: &'a Arc<Pod>, budget: Option<&Budget>, family: &mut Family<'a>, now: Instant) {
         let budget = budget.filter(|_| pod.is_ready());
-        let attempt =
-            Attempt { until: now + UNDER_WAY, refusal: None, budget: budget.map(|budget| budget.uid().into()) };
+        let earlier_refusal =
+            self.attempts.remove(pod.uid()).and_then(|earlier| earlier.refusal.or(earlier.earlier_refusal));
+        let attempt = Attempt {
+            until: now + UNDER_WAY,
+            refusal: None,
+            earlier_refusal,
+            budget: budget.map(|budget| budget.uid().into()),
+        };
         self.attempts.insert(pod.uid().into(), attempt);
         // Evictions under one budget go one after another: at once, they would only conflict in the API server.
         self.spent.extend(

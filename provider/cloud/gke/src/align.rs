@@ -39,13 +39,14 @@ pub fn align(wanted: &mut Spec<Gke>, held: &Spec<Gke>) {
         node.disk_type = Some(defaults::disk_type(wanted).into());
     }
     if node.accelerators.is_empty() && defaults::has_own_gpus(wanted) {
-        let unshared = |gpu| GkeAccelerator {
+        let bare = |gpu| GkeAccelerator {
+            gpu_driver_installation_config: None,
             gpu_partition_size: None,
             gpu_sharing_config: None,
             max_time_shared_clients_per_gpu: None,
             ..gpu
         };
-        node.accelerators = held_node.accelerators.into_iter().map(unshared).collect();
+        node.accelerators = held_node.accelerators.into_iter().map(bare).collect();
     }
     let names_ssds = node.ephemeral_storage_config.is_some() || node.ephemeral_storage_local_ssd_config.is_some();
     if !names_ssds && node.local_nvme_ssd_block_config.is_none() && defaults::has_own_ssds(wanted) {

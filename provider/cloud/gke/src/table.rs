@@ -57,7 +57,7 @@ fn portable() -> Vec<Field<Call>> {
         Field::roll("instanceTypes", Call::Machine)
             .or([defaults::MACHINE_TYPE])
             .compare(Compare::Loose)
-            .note("Replaces if the GPUs or local SSDs that come with the type change."),
+            .note("Replaces if either type comes with GPUs or local SSDs, unless both are G2 with one GPU."),
         Field::live("desiredSize", Call::Size).note("A fixed total must be a multiple of the number of zones."),
         Field::live("minSize", Call::Autoscaling),
         Field::live("maxSize", Call::Autoscaling),

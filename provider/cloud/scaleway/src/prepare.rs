@@ -162,9 +162,10 @@ impl Scaleway {
         let version = target.version.as_deref().unwrap_or_default();
         if changes.has("version") {
             match live.spec.version.as_deref().filter(|held| Version::is_later(held, version)) {
-                Some(held) => {
-                    faults.refuse("version", format!("the pool is at {held}, and Scaleway does not downgrade"))
-                }
+                Some(held) => faults.refuse(
+                    "version",
+                    format!("the pool is at {held}, and Scaleway does not downgrade; set it to {held}, or remove it"),
+                ),
                 None => check_version(&*self.cluster_for(&id, Some(version)).await?, version, faults),
             }
         }

@@ -8,7 +8,8 @@ use crate::{Changes, Cloud, Path, Result, Spec, plan::table::Absent};
 pub(super) const KEY: &str = "__sent";
 
 pub(super) fn note<K: Copy>(outputs: &mut Props, sent: &Changes<K>) {
-    for change in sent.iter().filter(|change| change.field.absent == Absent::Server || change.is("version")) {
+    let sent = sent.iter().filter(|change| change.to.is_some());
+    for change in sent.filter(|change| change.field.absent == Absent::Server || change.is("version")) {
         Path::from(KEY).key(&change.path.to_string()).set(&mut outputs.json, change.to.clone());
         if outputs.secrets.touches(&change.path) {
             outputs.secrets.insert(KEY.into());

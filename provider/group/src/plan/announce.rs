@@ -12,8 +12,8 @@ pub fn names<K: Copy>(changes: &Changes<K>) -> String {
     let name = |change: &Change<K>| {
         let path = if change.path.starts_with(&change.field.path) { &change.field.path } else { &change.path };
         match (&change.reason, change.certain) {
-            (Some(reason), _) => format!("{path} ({reason})"),
-            (None, false) => format!("{path} (if its value, not known yet, differs)"),
+            (_, false) => format!("{path} (if its value, not known yet, differs)"),
+            (Some(reason), true) => format!("{path} ({reason})"),
             (None, true) => path.to_string(),
         }
     };

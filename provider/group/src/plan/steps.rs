@@ -8,6 +8,8 @@ pub struct Plan<'a, C: Cloud> {
     wanted: &'a Spec<C>,
     pending: Changes<C::Call>,
     made: Changes<C::Call>,
+    /// Those whose roll this plan began, and did not see succeed.
+    begun: Changes<C::Call>,
     /// Whether a bound moves, and the size has not been sent yet.
     must_fit: bool,
     /// The operation of a roll that was not seen to its end.
@@ -19,7 +21,7 @@ impl<'a, C: Cloud> Plan<'a, C> {
         let pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
         let must_fit =
             sizes::BOUNDS.iter().chain(C::SPREAD_BY).any(|path| pending.has(path)) || changes.has("autoscaling");
-        Self { wanted, pending, made: Changes(Vec::new()), must_fit, unseen_roll: None }
+        Self { wanted, pending, made: Changes(Vec::new()), begun: Changes(Vec::new()), must_fit, unseen_roll: None }
     }
 
     /// A plan that makes these changes and never fits the size to them.
@@ -92,6 +94,7 @@ impl<'a, C: Cloud> Plan<'a, C> {
 
     /// Records that the roll for these changes has failed.
     pub fn record_failed_roll(&mut self, changes: &Changes<C::Call>) {
+        self.begun.0.clone_from(&changes.0);
         for pending in &mut self.pending.0 {
             pending.again |= changes.iter().any(|change| change.path == pending.path);
         }
@@ -105,8 +108,8 @@ impl<'a, C: Cloud> Plan<'a, C> {
     /// The changes that have reached the cloud, whatever became of their calls.
     pub fn sent(&self, live: &Group<C>) -> Changes<C::Call> {
         let now = self.observe(live);
-        let mut sent = self.pending.filter(|change| change.again || change.is_made(&now));
-        sent.0.extend(self.made.0.iter().cloned());
+        let mut sent = self.pending.filter(|change| change.is_made(&now));
+        sent.0.extend(self.made.iter().chain(self.begun.iter()).cloned());
         sent
     }
 
