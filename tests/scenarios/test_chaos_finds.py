@@ -111,3 +111,10 @@ def test_the_engine_hears_each_name_before_the_cloud_does(resource, sandbox, clo
 
     assert any("web" in message and not writes for message, writes in heard)
     assert all("CreateRole" not in writes for message, writes in heard if "role" in message)
+
+
+def test_a_delete_that_the_cloud_fails_names_the_way_out(resource, sandbox, cloud):
+    resource.up(cloud.inputs())
+    sandbox.fail_next("delete", "InternalFailure", "staged")
+
+    assert_mentions(resource.destroy(fails=True).problems, "Remove the cause")

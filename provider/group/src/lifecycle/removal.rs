@@ -1,15 +1,19 @@
 //! The cloud's own delete: asking for it, and waiting until the group is gone.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use super::Lifecycle;
-use crate::{Cloud, Error, Grace, Group, READ_LAG, Result, Run, Spec, Status};
+use crate::{Cloud, Error, ErrorKind, Grace, Group, READ_LAG, Result, Run, Spec, Status};
 
 /// The engine keeps state as it was after a failed delete, so an `up` would take the group for whole.
 pub(super) fn half_deleted(error: Error) -> Error {
     let advice = "The stack still holds the group, however far its deletion got: run the same command again, or \
                   `pulumi refresh` before any other";
     Error::new(error.kind, format!("{error}. {advice}"))
+}
+
+fn failed(cause: impl Display) -> Error {
+    Error::refused(format!("{cause}. Remove the cause and run again"))
 }
 
 /// A cloud with no word for a failed delete goes back to one for an unhealthy group.
@@ -23,7 +27,10 @@ impl<C: Cloud> Lifecycle<C> {
         let mut left = Some(group.clone());
         while let Some(mut live) = left {
             let operation = self.ask_to_delete(run, &mut live, declared).await?;
-            self.follow(run, &group.id, operation.clone(), &doing).await?;
+            self.follow(run, &group.id, operation.clone(), &doing).await.map_err(|error| match error.kind {
+                ErrorKind::Refused => failed(error),
+                _ => error,
+            })?;
             left = match operation {
                 Some(_) => None,
                 None => self.watch_it_go(run, &live, declared, &doing).await?,
@@ -72,7 +79,7 @@ impl<C: Cloud> Lifecycle<C> {
             if !is_stuck(found.status) {
                 failing = Grace::new(grace);
             } else if failing.is_over(true) {
-                return Err(Error::refused(format!("{}. Remove the cause and run again", found.condition())));
+                return Err(failed(found.condition()));
             }
             if !found.problems.is_empty() {
                 run.context.progress(format!("{doing}: {}", found.condition()));
