@@ -44,7 +44,7 @@ bench-drain: dev-build $(PYTHON_PACKAGES) control-plane ## Time our drain agains
 
 lint: $(PYTHON_SDK) $(NODE_SDK) $(ACTIONLINT) | need-cargo need-go ## Check format, lints and types
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features nodegroup-fuzz/target -- -D warnings
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	for source in tests/tools examples/*-python; do $(VENV)/bin/mypy "$$source"; done
