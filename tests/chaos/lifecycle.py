@@ -13,6 +13,7 @@ from support.sandbox import Group
 
 REPLICAS, BUDGET = 4, 3
 MOST_ADVICE = 4
+ASKS_FOR_REFRESH = re.compile("`pulumi refresh` before any other|`pulumi up --refresh`")
 # boto3's default session is not safe for threads.
 _vendor_clients = threading.Lock()
 
@@ -26,7 +27,6 @@ class Lifecycle:
         self.needs_refresh = False
         self.unfinished: tuple[Verb, Program] | None = None
         """A command that was killed, or said that only the same one may follow without a refresh."""
-        self.has_killed_destroy = False
         self.reports: list[str] = []
         """Warnings and errors."""
         self.last_words: list[str] = []
@@ -40,9 +40,7 @@ class Lifecycle:
             for step in self.script.steps:
                 self._take(step)
             self.world.note("the faults stop")
-            if self.cluster and self.has_killed_destroy:
-                self._insist("destroy")
-            self._insist("up")
+            self._recover()
             self._judge(bystander)
 
     def _create_bystander(self) -> Group:
@@ -106,13 +104,12 @@ class Lifecycle:
         first_new = len(self.world.events)
         report = self.world.run(verb, self.program, trouble, import_id)
         self.reports += report.warnings + report.errors
-        if self.world.was_killed or any("`pulumi refresh` before any other" in error for error in report.errors):
+        if self.world.was_killed or any(ASKS_FOR_REFRESH.search(text) for text in report.errors + report.warnings):
             self.unfinished = (verb, self.program)
         elif report.succeeded:
             self.unfinished = None
         if self.world.was_killed:
             self.last_words += report.progress
-            self.has_killed_destroy |= verb == "destroy"
 
         deletes_first = "replaceStrategy" in self.program
         if verb == "destroy" or (deletes_first and not report.succeeded):
@@ -124,16 +121,16 @@ class Lifecycle:
             self.sizes.settle()
         return report
 
-    def _insist(self, verb: Verb) -> None:
-        """Runs a command with no fault, and again only after doing what its error says."""
-        if verb == "up" and (self.needs_refresh or self.unfinished not in (None, (verb, self.program))):
+    def _recover(self) -> None:
+        """Runs `up` with no fault, and again only after doing what its error says."""
+        if self.needs_refresh or self.unfinished not in (None, ("up", self.program)):
             self._refresh()
         for _ in range(MOST_ADVICE):
-            report = self._run(verb)
+            report = self._run("up")
             if report.succeeded:
                 return
             self._follow_advice("\n".join(report.errors))
-        require(self._run(verb).succeeded, f"{verb} still fails after its advice was followed {MOST_ADVICE} times")
+        require(self._run("up").succeeded, f"up still fails after its advice was followed {MOST_ADVICE} times")
 
     def _refresh(self) -> None:
         self.world.wait_for_rest()

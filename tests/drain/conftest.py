@@ -6,6 +6,7 @@ import pytest
 
 from support.cluster import Cluster, attached_cluster
 from support.control_plane import ControlPlane, running_control_plane
+from support.relay import Relay
 from support.sandbox import Sandbox
 
 
@@ -19,6 +20,14 @@ def control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlP
 def cluster(sandbox: Sandbox, control_plane: ControlPlane) -> Iterator[Cluster]:
     with attached_cluster(sandbox, control_plane) as cluster:
         yield cluster
+
+
+@pytest.fixture
+def relay(cluster: Cluster, control_plane: ControlPlane) -> Iterator[Relay]:
+    """The provider's only way to the API server."""
+    with Relay(control_plane.endpoint) as relay:
+        cluster.kubelets.advertise(endpoint=f"https://{relay.address}")
+        yield relay
 
 
 @pytest.fixture

@@ -18,7 +18,6 @@ from drain.stage import (
 from support.checks import assert_mentions
 from support.clouds.eks import Eks
 from support.clouds.gke import Gke
-from support.relay import Relay
 from support.stack import UP
 
 FORCE = {"force": True, "timeout": "2s"}
@@ -37,14 +36,6 @@ def declare_successor(stack, cloud):
     return lambda **drain: stack.declare(
         cloud.inputs(gke_waits(cloud), **THREE_NODES, **cloud.replacement, drain=drain or None)
     )
-
-
-@pytest.fixture
-def relay(cluster, control_plane):
-    """The provider's only way to the API server."""
-    with Relay(control_plane.endpoint) as relay:
-        cluster.kubelets.advertise(endpoint=f"https://{relay.address}")
-        yield relay
 
 
 def gke_waits(cloud):

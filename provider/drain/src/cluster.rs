@@ -13,7 +13,12 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::{task::JoinSet, time::Instant};
 
 use crate::{
-    Credentials, Prospect, Result, Selector, access::Connection, marks, objects::Node, pace::Ledger, view::Watched,
+    Credentials, Prospect, Result, Selector,
+    access::Connection,
+    marks::{self, Mark},
+    objects::Node,
+    pace::Ledger,
+    view::Watched,
 };
 
 /// How long a failure to connect is taken to hold, so that many groups do not each wait for it.
@@ -60,6 +65,11 @@ impl State {
     pub fn has_leaving(&self, node: &Node, since: i64) -> bool {
         let known = self.leaving.iter().find(|(group, _)| node.is_in(group));
         known.map_or_else(|| marks::is_leaving(node, since), |(_, is_leaving)| *is_leaving)
+    }
+
+    /// Whether this run has said what becomes of the node's group.
+    pub fn knows(&self, node: &Node) -> bool {
+        self.leaving.keys().any(|group| node.is_in(group))
     }
 
     pub fn arriving(&self) -> impl Iterator<Item = &Selector> {
@@ -120,6 +130,11 @@ impl Session {
     /// How many nodes a group has.
     pub fn count(&self, group: &Selector) -> u32 {
         self.watched.view().nodes.all().filter(|node| node.is_in(group)).count() as u32
+    }
+
+    /// Takes every mark of ours off a group's nodes.
+    pub async fn reinstate(&self, group: &Selector) -> Result<()> {
+        self.connection.unmark(group, &Mark::ALL).await
     }
 
     /// Fails if a group that its cloud has `counted` nodes in has none here. It would seem to be drained already.

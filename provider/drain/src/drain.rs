@@ -70,6 +70,17 @@ pub enum Ending {
     LastNodes,
 }
 
+/// What a drain has to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// The cluster's last nodes are going, so it is over already.
+    Nothing(Ending),
+    /// The nodes are empty, and must stay so.
+    Cordon,
+    /// There are pods to move.
+    Evict,
+}
+
 /// A drain in progress. Its steps never time out by themselves, and may be dropped at any point.
 pub struct Drain<'a> {
     cluster: &'a Cluster,
@@ -128,15 +139,19 @@ impl<'a> Drain<'a> {
     }
 
     /// Waits for the successor's nodes, and makes sure that every pod can move before the first one does.
-    /// Returns whether there are pods to evict.
-    pub async fn prepare(&mut self) -> Result<bool> {
+    pub async fn prepare(&mut self) -> Result<Work> {
         let mut hopeless_since = None;
         loop {
             let started = Instant::now();
             match self.look(|drain, scene| drain.outlook(scene)) {
-                Some(Outlook::Idle) => return Ok(false),
-                Some(Outlook::Clear) => return Ok(true),
-                Some(Outlook::Hopeless(_)) if self.order.force => return Ok(true),
+                Some(Outlook::Clear(work)) => {
+                    if let Work::Nothing(_) = work {
+                        let marks = self.look(|drain, scene| drain.farewells(scene));
+                        self.mark_or_wait(marks).await;
+                    }
+                    return Ok(work);
+                }
+                Some(Outlook::Hopeless(_)) if self.order.force => return Ok(Work::Evict),
                 Some(Outlook::Waiting(reason)) => {
                     self.progress.wait(vec![reason]);
                     // Its nodes are empty, and so are just what an autoscaler removes.
@@ -203,13 +218,12 @@ impl<'a> Drain<'a> {
 
     /// Gives the successor's nodes back to the autoscaler and, if the group `stays`, its own back to the scheduler.
     pub async fn undo(&self, stays: bool) -> Result<()> {
-        let connection = &self.session.connection;
         if stays {
-            connection.unmark(&self.order.group, &Mark::ALL).await?;
+            self.session.reinstate(&self.order.group).await?;
         }
         match &self.order.successor {
             Some(Successor { group: successor, .. }) if stays || !self.cluster.state().is_leaving(successor) => {
-                connection.unmark(successor, &[Mark::Held]).await
+                self.session.connection.unmark(successor, &[Mark::Held]).await
             }
             _ => Ok(()),
         }
@@ -273,9 +287,7 @@ impl<'a> Drain<'a> {
 
 /// How a drain would go if it began now.
 enum Outlook {
-    /// There is nothing to evict.
-    Idle,
-    Clear,
+    Clear(Work),
     Waiting(String),
     Hopeless(String),
 }

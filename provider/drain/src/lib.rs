@@ -18,7 +18,7 @@ mod view;
 
 pub use access::{Access, Credentials};
 pub use cluster::{Cluster, Session};
-pub use drain::{Drain, Ending, Order, Successor};
+pub use drain::{Drain, Ending, Order, Successor, Work};
 pub use forecast::{Findings, Machine, Sketch};
 pub use objects::Taint;
 pub use rooms::Prospect;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tokio::time::Instant;
 
-use super::{Drain, Ending, Moves, Outlook, Successor, TICK};
+use super::{Drain, Ending, Moves, Outlook, Successor, TICK, Work};
 use crate::{
     Prospect,
     fit::Misfit,
@@ -37,9 +37,17 @@ impl Successor {
 
 impl Drain<'_> {
     /// Nothing tells a delete that it is part of a destroy, except that no node would be left, and none could come.
-    fn is_last(&self, scene: &Scene<'_>) -> bool {
+    fn last_ending(&self, scene: &Scene<'_>) -> Option<Ending> {
         let is_awaiting = self.cluster.state().arriving().next().is_some();
-        !is_awaiting && rooms::is_nowhere_left(scene, &self.prospects())
+        let ending = if scene.pods.is_empty() { Ending::Emptied } else { Ending::LastNodes };
+        (!is_awaiting && rooms::is_nowhere_left(scene, &self.prospects())).then_some(ending)
+    }
+
+    /// The marks that tell another provider process, if one is draining here, that these last nodes are no room for it.
+    pub(super) fn farewells(&mut self, scene: &Scene<'_>) -> Vec<(String, Vec<Mark>)> {
+        let is_anothers = |node: &Node| scene.leaving.contains(node.name()) && !self.cluster.state().knows(node);
+        let has_company = scene.view.nodes.all().any(|node| is_anothers(node));
+        self.missing_marks(&scene.own, |_| if has_company { &[Mark::Leaving] } else { &[] })
     }
 
     fn prospects(&self) -> Vec<Prospect> {
@@ -54,9 +62,12 @@ impl Drain<'_> {
     }
 
     pub(super) fn outlook(&self, scene: &Scene<'_>) -> Outlook {
+        if let Some(ending) = self.last_ending(scene) {
+            return Outlook::Clear(Work::Nothing(ending));
+        }
         let pods = scene.running();
-        if pods.is_empty() || self.is_last(scene) {
-            return Outlook::Idle;
+        if pods.is_empty() {
+            return Outlook::Clear(Work::Cordon);
         }
         let ready = self.successor_nodes(scene).iter().filter(|node| node.takes_pods()).count();
         if let Some(Successor { group: successor, nodes: needed, .. }) = &self.order.successor
@@ -82,7 +93,7 @@ impl Drain<'_> {
         let late =
             state.arriving().find(|group| !scene.staying.iter().any(|node| node.is_in(group) && node.takes_pods()));
         match late {
-            _ if blockers.is_empty() => Outlook::Clear,
+            _ if blockers.is_empty() => Outlook::Clear(Work::Evict),
             Some(group) => Outlook::Waiting(format!("no node of the new group {} is Ready", group.value)),
             None if may_pass => {
                 Outlook::Waiting(format!("the new nodes may still be starting: {}", some_of(blockers, "; ")))
@@ -112,11 +123,8 @@ impl Drain<'_> {
     }
 
     pub(super) fn moves(&mut self, scene: &Scene<'_>) -> Moves {
-        if self.is_last(scene) {
-            return Moves {
-                ending: Some(if scene.pods.is_empty() { Ending::Emptied } else { Ending::LastNodes }),
-                ..self.cordons(scene)
-            };
+        if let ending @ Some(_) = self.last_ending(scene) {
+            return Moves { ending, ..self.cordons(scene) };
         }
         let nodes = scene.own.iter().map(|node| (node.name(), *node)).collect::<HashMap<_, _>>();
         let counts = |pod: &crate::objects::Pod| self.excuse(pod, nodes[pod.spec.node_name.as_str()]).is_none();

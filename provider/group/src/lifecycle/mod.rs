@@ -13,6 +13,7 @@ mod kubernetes;
 pub mod memory;
 mod predecessor;
 mod read;
+mod reinstate;
 mod removal;
 mod retire;
 mod sent;

@@ -6,7 +6,7 @@ use super::{
     Lifecycle, READ_LIMIT,
     state::{Awaited, Unrolled, partial},
 };
-use crate::{Cloud, Error, Spec, Status, plan::held};
+use crate::{Cloud, Error, Spec, Status, model::marker, plan::held};
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn read_group(&self, context: &Context, stored: Stored) -> Result<Option<State>, Failure> {
@@ -29,6 +29,9 @@ impl<C: Cloud> Lifecycle<C> {
             return Ok(None);
         };
 
+        if marker::is_draining(&group.spec) {
+            context.warn("its drain was cut short, and its nodes may be cordoned: `pulumi up` gives them back");
+        }
         let sources = olds.iter().map(|olds| &olds.props).chain([&old_outputs]).collect::<Vec<_>>();
         let unrolled = Unrolled::of(&old_outputs.json);
         let outputs = unrolled.note_in(self.outputs(&group, declared, &sources));

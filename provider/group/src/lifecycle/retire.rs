@@ -3,18 +3,22 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::FutureExt;
-use nodegroup_drain::{Cluster, Drain, Ending, Session};
+use nodegroup_drain::{Cluster, Drain, Ending, Session, Work};
 use tokio::time::Instant;
 
 use super::{
     Lifecycle, adjust,
     kubernetes::{WAYS_OUT, node_count, out_of_reach},
+    reinstate::{NEXT_UP_REINSTATES, marks_remain, persistently},
     removal::half_deleted,
 };
-use crate::{Cloud, Error, ErrorKind, Group, Result, Run, Spec, Status, model::drain::DrainRules};
+use crate::{
+    Cloud, Error, ErrorKind, Group, Result, Run, Spec, Status,
+    model::{drain::DrainRules, marker},
+};
 
-/// How long giving the nodes back may be tried for, while the Kubernetes API fails.
-const UNDO_LIMIT: Duration = Duration::from_secs(30);
+/// How long a freeze waits for a busy group. One that is short of machines may stay busy until it is deleted.
+const REST_LIMIT: Duration = Duration::from_secs(30);
 /// How long giving the group back to its autoscaler may take.
 const THAW_LIMIT: Duration = Duration::from_secs(15 * 60);
 
@@ -25,7 +29,9 @@ struct Retirement<'a, C: Cloud> {
     rules: &'a DrainRules,
     cluster: &'a Cluster,
     drain: Option<Drain<'a>>,
-    /// What to restore if the group stays, once it has been frozen.
+    /// Whether a freeze has been asked for.
+    is_frozen: bool,
+    /// What to restore then if the group stays, where an autoscaler is to own it.
     unfrozen: Option<Spec<C>>,
 }
 
@@ -66,11 +72,18 @@ impl<C: Cloud> Lifecycle<C> {
         rules: &DrainRules,
     ) -> Result<()> {
         let (cluster, selector) = (self.cluster(&live.spec), C::nodes(live));
-        let mut retirement =
-            Retirement { live: live.clone(), declared, rules, cluster: &cluster, drain: None, unfrozen: None };
+        let mut retirement = Retirement {
+            live: live.clone(),
+            declared,
+            rules,
+            cluster: &cluster,
+            drain: None,
+            is_frozen: false,
+            unfrozen: None,
+        };
         let Err(error) = self.hand_over_and_remove(run, &mut retirement).await else { return Ok(()) };
 
-        let Retirement { mut live, drain, unfrozen, .. } = retirement;
+        let Retirement { mut live, drain, is_frozen, unfrozen, .. } = retirement;
         let spec = live.spec.clone();
         self.last_look(&mut live, &spec).await;
         if matches!(live.status, Status::Deleting | Status::DeleteFailed) {
@@ -78,13 +91,15 @@ impl<C: Cloud> Lifecycle<C> {
         }
         cluster.set_leaving(&selector, false);
         self.memory.note_deleting(&live.id, false);
-        if let Some(drain) = drain {
-            undo(run, &drain, true).await;
-        }
-        if let Some(unfrozen) = unfrozen
-            && let Err(cause) = self.thaw(&run.aftermath(THAW_LIMIT), &mut live, &unfrozen).await
+        let Some(drain) = drain else { return Err(error) };
+        let undone = persistently(|| drain.undo(true)).await;
+        if is_frozen
+            && let Err(cause) = self.thaw(&run.aftermath(THAW_LIMIT), &mut live, unfrozen, undone.is_err()).await
         {
-            run.context.warn(format!("{} is still frozen at its size: {cause}", spec.name()));
+            run.context.warn(format!("{} is still frozen for its drain: {cause}. {NEXT_UP_REINSTATES}", spec.name()));
+        }
+        if let Err(cause) = undone {
+            marks_remain(run, &cause, marker::is_draining(&live.spec));
         }
         Err(error)
     }
@@ -120,8 +135,10 @@ impl<C: Cloud> Lifecycle<C> {
         if !is_empty && (rules.evicts || rules.force) {
             tolerate(run, "the cloud's delete may wait for disruption budgets", self.lower_guard(run, live).await)?;
         }
-        if let Some(drain) = drain {
-            undo(run, drain, false).await;
+        if let Some(drain) = drain
+            && let Err(cause) = persistently(|| drain.undo(false)).await
+        {
+            marks_remain(run, &cause, false);
         }
         self.remove(run, live, *declared).await.map_err(half_deleted)
     }
@@ -152,22 +169,30 @@ impl<C: Cloud> Lifecycle<C> {
         session: &Session,
         limit: Duration,
     ) -> Result<bool> {
-        let Retirement { live, declared, rules, drain: Some(drain), unfrozen, .. } = retirement else {
+        let Retirement { live, declared, rules, drain: Some(drain), is_frozen, unfrozen, .. } = retirement else {
             return Ok(true);
         };
         let steps = async {
             let mut deadline = Instant::now() + limit;
-            let Some(has_pods) = until(run, deadline, drain.prepare()).await? else { return Ok(None) };
-            if has_pods && live.status == Status::Active {
+            let Some(work) = until(run, deadline, drain.prepare()).await? else { return Ok(None) };
+            // The engine never goes back to a group that it has replaced, and asks for its delete until that is done.
+            let may_stay = self.memory.recall(&run.context.urn).current_id.is_none_or(|id| id == live.id);
+            let freezes = match work {
+                Work::Nothing(ending) => return Ok(Some(ending)),
+                Work::Cordon => may_stay && session.count(&C::nodes(live)) > 0,
+                Work::Evict => true,
+            };
+            if freezes && matches!(live.status, Status::Active | Status::Updating) {
                 let started = Instant::now();
                 let frozen = async {
                     // The autoscaler may have grown it while the successor was waited for.
                     let spec = declared.unwrap_or(&live.spec).clone();
-                    self.settle(run, live, &spec).await?;
-                    *unfrozen = adjust::unfrozen(live, *declared);
-                    self.freeze(run, live, node_count(live, Some(session))).await
+                    let rested = tokio::time::timeout(REST_LIMIT, self.settle(run, live, &spec)).await;
+                    rested.unwrap_or_else(|_| Err(Error::refused(live.condition())))?;
+                    (*is_frozen, *unfrozen) = (true, adjust::unfrozen(live, *declared));
+                    self.freeze(run, live, node_count(live, Some(session)), may_stay).await
                 };
-                tolerate(run, "the autoscaler may grow the group while it is drained", frozen.await)?;
+                tolerate(run, "the group is drained without being frozen first", frozen.await)?;
                 deadline += started.elapsed();
             }
             until(run, deadline, drain.evict()).await
@@ -196,17 +221,5 @@ impl<C: Cloud> Lifecycle<C> {
             Err(error) => error.message,
         };
         Err(Error::refused(format!("{cause}. The group stays, and the next `pulumi up` goes on from here. {WAYS_OUT}")))
-    }
-}
-
-/// Takes our marks off the nodes that stay, even after an interrupt.
-async fn undo(run: &Run<'_>, drain: &Drain<'_>, group_stays: bool) {
-    let started = Instant::now();
-    while let Err(error) = drain.undo(group_stays).await {
-        if started.elapsed() > UNDO_LIMIT {
-            let advice = "The next drain of the group removes them; each has an annotation under pulumi-nodegroup/";
-            return run.context.warn(format!("cordons or holds of ours may remain on the nodes: {error}. {advice}"));
-        }
-        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Changes, Cloud, Error, ErrorKind, Faults, Group, Path, READ_LAG, Result, Run, Spec, Status,
+    model::marker,
     plan::{announce, steps::Plan},
 };
 
@@ -54,8 +55,12 @@ impl<C: Cloud> Lifecycle<C> {
                     awaited,
                 )
             };
-        // The last run's operation went on without it, so state does not say what is left to do.
-        if resumed.is_some() {
+        let was_draining = marker::is_draining(&live.spec);
+        if was_draining {
+            self.reinstate(&run, &live, &compared.news.spec).await.map_err(|error| error.during(&doing))?;
+        }
+        // What the last run did went on without it or was never recorded, so state does not say what is left to do.
+        if resumed.is_some() || was_draining {
             let mut unrolled = Unrolled::of(&compared.outputs.json);
             if !context.preview
                 && !Plan::new(&compared.news.spec, &compared.changes).overtakes(&live)?

@@ -1,16 +1,30 @@
-//! The label by which a group that we created can be found again.
-//!
-//! It says which resource made the group, when, and in which attempt. It is a clue and no proof: two
-//! backends can hold the same URN, and a renamed resource has a new one.
+//! The labels that we put on groups, for later runs to find.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::Portable;
+use crate::{Path, Portable};
 
 pub const PREFIX: &str = "pulumi-nodegroup/";
 pub const KEY: &str = "pulumi-nodegroup/owner";
+/// On a group from before a removal marks its nodes until those marks are off again. So a refresh, which asks only
+/// the cloud, learns of a drain that was cut short, and the label's removal is a change for the next `up` to make.
+pub const DRAINING: &str = "pulumi-nodegroup/draining";
 
-/// Markers of one owner sort by age, the oldest first.
+pub fn draining_path() -> Path {
+    Path::from("labels").key(DRAINING)
+}
+
+pub fn is_draining(inputs: &Portable) -> bool {
+    inputs.labels.contains_key(DRAINING)
+}
+
+pub fn set_draining(inputs: &mut Portable, is_draining: bool) {
+    inputs.labels.remove(DRAINING);
+    inputs.labels.extend(is_draining.then(|| (DRAINING.into(), "true".into())));
+}
+
+/// Says which resource made a group, when, and in which attempt. It is a clue and no proof: two backends can hold
+/// the same URN, and a renamed resource has a new one. Markers of one owner sort by age, the oldest first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Marker(String);
 

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::table::{Absent, Effect};
-use crate::{Change, Changes, Cloud, Json, Path, PathSet, Spec, Version, model::sizes};
+use crate::{
+    Change, Changes, Cloud, Json, Path, PathSet, Spec, Version,
+    model::{marker, sizes},
+};
 
 /// The three sides of a diff.
 pub struct Comparison<'a, C: Cloud> {
@@ -57,7 +60,8 @@ impl<C: Cloud> Comparison<'_, C> {
             changes.retain(|change| !sizes::ALL.iter().any(|path| change.is(path)));
         }
         changes.extend(self.unknown_changes(&held));
-        changes.retain(|change| !self.ignored.iter().any(|pattern| change.path.matches(pattern)));
+        let is_ignored = |path: &Path| self.ignored.iter().any(|pattern| path.matches(pattern));
+        changes.retain(|change| !is_ignored(&change.path) || change.path == marker::draining_path());
         Changes(changes)
     }
 
