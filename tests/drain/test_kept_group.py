@@ -1,4 +1,4 @@
-"""A removal is cut short where it cannot undo its drain, and the user keeps the group: `up` gives it back to service."""
+"""A removal is cut short where it cannot undo its drain, and the user keeps the group: `up` puts it back to work."""
 
 import pytest
 
