@@ -128,7 +128,10 @@ class Gke:
         return list(self._call("outdated_nodes", id=group_id))
 
     def put_pool(self, pool: Mapping[str, Any], cluster: str = CLUSTER_ID) -> str:
-        """Create a pool at once from the `nodePool` of a v1beta1 create request. Returns its id."""
+        """Create a pool at once from the `nodePool` of a v1beta1 create request. Returns its id.
+
+        Like an old pool, it has no `insecureKubeletReadonlyPortEnabled` unless that is given.
+        """
         return str(self._call("put_pool", cluster=cluster, pool=pool))
 
     def put_token(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -67,13 +68,22 @@ pub trait Cloud: Send {
 }
 
 /// Where a Kubernetes API is.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ControlPlane {
     /// An `https` URL.
     pub endpoint: String,
     /// PEM, in base64.
     pub certificate_authority: String,
+}
+
+impl ControlPlane {
+    /// What clusters name until a real one is attached: the sandbox's own address, which serves no Kubernetes.
+    pub fn absent(base_url: &str) -> Self {
+        // A well-formed certificate whose key was never kept.
+        let certificate_authority = BASE64_STANDARD.encode(include_str!("cluster-ca.crt"));
+        Self { endpoint: base_url.to_owned(), certificate_authority }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -168,3 +168,10 @@ fn find_group<'a>(clouds: &'a mut [Box<dyn Cloud>], id: &str) -> ControlResult<(
         .find_map(|cloud| cloud.groups().into_iter().find(|group| group.id == id).map(|group| (cloud, group)))
         .ok_or(format!("no group has the id {id}"))
 }
+
+/// Leaves the field alone if there is no value.
+pub fn set<T>(field: &mut T, value: Option<T>) {
+    if let Some(value) = value {
+        *field = value;
+    }
+}

@@ -7,7 +7,9 @@ mod control;
 mod engine;
 mod faults;
 mod kubernetes;
+mod pages;
 mod server;
+mod syntax;
 mod wire;
 mod world;
 

@@ -4,7 +4,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{CLOUD, Duplo, record::Record, spec::Spelling, workspace::ResourceGroup};
-use crate::{cloud::ControlResult, control::parse_action, engine::Engine};
+use crate::{
+    cloud::ControlResult,
+    control::{parse_action, set},
+    engine::Engine,
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -53,12 +57,6 @@ struct ResourceGroupEdit {
     access_has_authority: Option<bool>,
 }
 
-fn assign<T>(place: &mut T, value: Option<T>) {
-    if let Some(value) = value {
-        *place = value;
-    }
-}
-
 pub fn run(duplo: &mut Duplo, action: &str, arguments: Value, engine: &mut Engine) -> ControlResult {
     match parse_action(action, arguments)? {
         Action::PutToken { token, expired } => drop(duplo.tokens.insert(token, expired)),
@@ -81,12 +79,12 @@ pub fn run(duplo: &mut Duplo, action: &str, arguments: Value, engine: &mut Engin
             empty_404,
         } => {
             let habits = &mut duplo.habits;
-            assign(&mut habits.largest_page, largest_page.map(usize::from));
-            assign(&mut habits.first_page, first_page);
-            assign(&mut habits.taint_effects, taint_effects);
-            assign(&mut habits.keeps_deprovisioned, keeps_deprovisioned);
-            assign(&mut habits.deprovisions_blocked, deprovisions_blocked);
-            assign(&mut habits.empty_404, empty_404);
+            set(&mut habits.largest_page, largest_page.map(usize::from));
+            set(&mut habits.first_page, first_page);
+            set(&mut habits.taint_effects, taint_effects);
+            set(&mut habits.keeps_deprovisioned, keeps_deprovisioned);
+            set(&mut habits.deprovisions_blocked, deprovisions_blocked);
+            set(&mut habits.empty_404, empty_404);
         }
         Action::SetFields { id, fields } => record(duplo, &id)?.set(fields.into()),
         Action::Resume { id } => record(duplo, &id)?.resume(engine)?,
@@ -100,13 +98,14 @@ fn record<'a>(duplo: &'a mut Duplo, id: &str) -> ControlResult<&'a mut Record> {
 
 fn put_resource_group(duplo: &mut Duplo, edit: ResourceGroupEdit) {
     let groups = &mut duplo.workspaces.entry(edit.workspace).or_default().resource_groups;
-    let group = groups.entry(edit.id).or_insert_with(|| ResourceGroup::new(&duplo.base_url));
-    assign(&mut group.environment, edit.environment);
-    group.cluster = group.cluster.take().or(ResourceGroup::new(&duplo.base_url).cluster).filter(|_| edit.has_cluster);
+    let group = groups.entry(edit.id).or_insert_with(|| ResourceGroup::new(&duplo.control_plane));
+    set(&mut group.environment, edit.environment);
+    group.cluster =
+        group.cluster.take().or(ResourceGroup::new(&duplo.control_plane).cluster).filter(|_| edit.has_cluster);
     let Some(cluster) = &mut group.cluster else { return };
-    assign(&mut cluster.minor_version, edit.minor_version);
-    assign(&mut cluster.endpoint, edit.endpoint);
-    assign(&mut cluster.certificate_authority, edit.certificate_authority);
-    assign(&mut cluster.token, edit.kubernetes_token);
-    assign(&mut cluster.access_has_authority, edit.access_has_authority);
+    set(&mut cluster.minor_version, edit.minor_version);
+    set(&mut cluster.endpoint, edit.endpoint);
+    set(&mut cluster.certificate_authority, edit.certificate_authority);
+    set(&mut cluster.token, edit.kubernetes_token);
+    set(&mut cluster.access_has_authority, edit.access_has_authority);
 }

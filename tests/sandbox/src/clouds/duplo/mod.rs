@@ -43,7 +43,7 @@ struct Habits {
 }
 
 pub struct Duplo {
-    base_url: String,
+    control_plane: ControlPlane,
     habits: Habits,
     /// Each token, and whether it has expired.
     tokens: BTreeMap<String, bool>,
@@ -51,11 +51,11 @@ pub struct Duplo {
 }
 
 impl Duplo {
-    pub fn new(base_url: &str) -> Self {
+    pub fn new(control_plane: ControlPlane) -> Self {
         let mut workspace = Workspace::default();
-        workspace.resource_groups.insert(RESOURCE_GROUP.to_owned(), ResourceGroup::new(base_url));
+        workspace.resource_groups.insert(RESOURCE_GROUP.to_owned(), ResourceGroup::new(&control_plane));
         Self {
-            base_url: base_url.to_owned(),
+            control_plane,
             habits: Habits {
                 largest_page: 100,
                 first_page: 1,
@@ -151,6 +151,7 @@ impl Cloud for Duplo {
     }
 
     fn advertise(&mut self, control_plane: &ControlPlane) {
+        self.control_plane = control_plane.clone();
         for cluster in self.workspaces.values_mut().flat_map(Workspace::clusters_mut) {
             cluster.endpoint.clone_from(&control_plane.endpoint);
             cluster.certificate_authority.clone_from(&control_plane.certificate_authority);

@@ -1,6 +1,9 @@
-//! One record, and the agent that makes the group behind it match.
+//! One record, and what the API does to it.
 //!
 //! The record is kept as the JSON that was last written, since a PUT replaces all of it.
+
+mod agent;
+mod view;
 
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -12,13 +15,12 @@ use super::{
     spec::{self, Spec, Spelling},
 };
 use crate::{
-    cloud::{ControlResult, Group, GroupEdit, StringMap},
-    engine::{Engine, Failure, Operation, OperationKind, now},
+    cloud::GroupEdit,
+    engine::{Engine, Operation, OperationKind, now},
 };
 
 /// The statuses in which the ticket waits for a person. Each is also a failure's code that leads to it.
 const PAUSES: [&str; 2] = ["Blocked", "WaitingForApproval"];
-const ACCOUNT: &str = "us-east-1:111111111111";
 
 #[derive(PartialEq)]
 pub enum Fate {
@@ -213,73 +215,6 @@ impl Record {
         Ok(())
     }
 
-    /// A person approves, unblocks or retries the ticket.
-    pub fn resume(&mut self, engine: &mut Engine) -> ControlResult<()> {
-        let kind = self.unfinished.ok_or(format!("{} has no work that failed or waits", self.key))?;
-        self.start(kind, engine);
-        Ok(())
-    }
-
-    pub fn finish(&mut self, operation: &Operation, habits: Habits, engine: &mut Engine) -> Fate {
-        self.running = None;
-        if let Some(failure) = &operation.failure {
-            self.fail(operation.kind, failure);
-        } else if operation.kind == OperationKind::Delete {
-            engine.resize(CLOUD, &self.key, 0);
-            self.live_size = 0;
-            self.set(json!({"status": "DeProvisioned"}));
-            if !habits.keeps_deprovisioned && self.asked.provisioner.kind != "DirectApiCall" {
-                return Fate::Gone;
-            }
-        } else {
-            self.complete(operation.kind, engine);
-        }
-        Fate::Stays
-    }
-
-    fn fail(&mut self, kind: OperationKind, Failure { code, message }: &Failure) {
-        self.unfinished = Some(kind);
-        let reason = format!("{code}: {message}");
-        match code.as_str() {
-            "Blocked" => self.set(json!({"status": code, "blockedReason": message})),
-            "WaitingForApproval" => self.set(json!({"status": code, "subStatus": message})),
-            _ if kind == OperationKind::Delete && code != "Failed" => {
-                self.set(json!({"status": "DeprovisionFailed", "deprovisionMessage": reason}));
-            }
-            _ => {
-                self.stored["result"]["faults"] = json!([reason]);
-                self.set(json!({"status": "Failed"}));
-            }
-        }
-    }
-
-    fn complete(&mut self, kind: OperationKind, engine: &mut Engine) {
-        let sizes = |spec: &Spec| (spec.min_size, spec.desired_size, spec.max_size);
-        // The stack sets all three sizes when any of them changes, whatever the autoscaler had chosen.
-        if kind == OperationKind::Create || sizes(&self.asked) != sizes(&self.provisioned) {
-            self.live_size = self.asked.desired_size;
-        }
-        if kind == OperationKind::Create {
-            engine.roll(CLOUD, &self.key);
-        }
-        engine.resize(CLOUD, &self.key, self.live_size);
-        self.provisioned = self.asked.clone();
-
-        let (name, uuid, minor) = (self.name(), self.uuid, self.minor_version);
-        let subnet = if self.asked.instance_visibility == "Public" { "subnet-public" } else { "subnet-private" };
-        let result = json!({
-            "nodeGroupName": name,
-            "nodeGroupArn": format!("arn:aws:eks:{ACCOUNT}:nodegroup/demo/{name}/{uuid}"),
-            "stackId": format!("arn:aws:cloudformation:{ACCOUNT}:stack/duplo-ng-{name}--{}/{uuid}", &self.id()[..8]),
-            "asgName": format!("eks-{name}-{uuid}"),
-            "kubernetesVersion": format!("1.{minor}"),
-            "releaseVersion": format!("1.{minor}.1-20260512"),
-            "subnets": [format!("{subnet}-a"), format!("{subnet}-b")],
-            "liveClusterAutoscalerEnabled": self.asked.enable_cluster_autoscaler,
-        });
-        self.set(json!({"status": "Complete", "everCompleted": true, "result": result}));
-    }
-
     pub fn edit(&mut self, edit: GroupEdit, spelling: Spelling) {
         let spec = &mut self.stored["spec"];
         if let Some(labels) = edit.labels {
@@ -298,48 +233,5 @@ impl Record {
         }
         spec::tidy(spec);
         self.get();
-    }
-
-    pub fn neutral_view(&self) -> Group {
-        let spec = &self.provisioned;
-        // Without what a read moves, so that two views of an untouched group are equal.
-        let mut raw = self.view();
-        if let Some(fields) = raw.as_object_mut() {
-            fields.retain(|key, _| key != "version" && key != "updatedAt");
-        }
-        Group {
-            cloud: CLOUD,
-            id: self.key.clone(),
-            cluster: spec.resource_group_id.clone(),
-            name: self.name().to_owned(),
-            status: self.status().to_owned(),
-            size: self.live_size,
-            min: spec.min_size,
-            max: spec.max_size,
-            labels: spec.additional_labels.clone(),
-            taints: spec.taints.clone(),
-            tags: spec.tags.clone(),
-            version: format!("1.{}", self.minor_version),
-            instance_types: spec.instance_types.clone(),
-            zones: vec!["us-east-1a".to_owned(), "us-east-1b".to_owned()],
-            system_labels: self.system_labels(),
-            raw,
-            created_at: self.created_at,
-        }
-    }
-
-    fn system_labels(&self) -> StringMap {
-        let spec = &self.provisioned;
-        let instance_type = spec.instance_types.first().map_or("", String::as_str);
-        let labels = [
-            ("eks.amazonaws.com/nodegroup", self.name()),
-            ("eks.amazonaws.com/capacityType", &spec.capacity_type),
-            ("kubernetes.io/arch", if spec::is_arm(instance_type) { "arm64" } else { "amd64" }),
-            ("kubernetes.io/os", "linux"),
-            ("node.kubernetes.io/instance-type", instance_type),
-            ("topology.kubernetes.io/region", "us-east-1"),
-            ("allocationtags", &spec.allocation_tag),
-        ];
-        labels.into_iter().filter(|(_, value)| !value.is_empty()).map(|(k, v)| (k.to_owned(), v.to_owned())).collect()
     }
 }

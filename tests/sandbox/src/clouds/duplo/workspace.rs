@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,10 +10,9 @@ use super::{
     new_id,
     record::Record,
 };
-use crate::engine::now;
+use crate::{cloud::ControlPlane, engine::now};
 
 const TOKEN_SECONDS: f64 = 300.0;
-const CERTIFICATE_AUTHORITY: &str = include_str!("../eks/cluster-ca.crt");
 
 pub struct Workspace {
     /// The scopes that lead to a cloud account.
@@ -36,13 +34,13 @@ pub struct ResourceGroup {
 }
 
 impl ResourceGroup {
-    pub fn new(endpoint: &str) -> Self {
+    pub fn new(control_plane: &ControlPlane) -> Self {
         let cluster = Cluster {
             id: new_id(),
             scope: new_id(),
             minor_version: 34,
-            endpoint: endpoint.to_owned(),
-            certificate_authority: BASE64_STANDARD.encode(CERTIFICATE_AUTHORITY),
+            endpoint: control_plane.endpoint.clone(),
+            certificate_authority: control_plane.certificate_authority.clone(),
             token: "sandbox-kubernetes-token".to_owned(),
             token_expires_at: 0.0,
             access_has_authority: false,

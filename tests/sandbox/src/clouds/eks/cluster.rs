@@ -1,6 +1,5 @@
 //! EKS clusters. Only the control API changes them.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{
@@ -10,10 +9,7 @@ use super::{
     nodegroups::Nodegroup,
     seed,
 };
-use crate::engine::now;
-
-/// A well-formed certificate whose key was never kept.
-const CERTIFICATE_AUTHORITY: &str = include_str!("cluster-ca.crt");
+use crate::{cloud::ControlPlane, engine::now};
 
 pub struct Cluster {
     pub(super) scope: Scope,
@@ -31,7 +27,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub(super) fn new(scope: &Scope, name: &str, endpoint: &str) -> Self {
+    pub(super) fn new(scope: &Scope, name: &str, control_plane: &ControlPlane) -> Self {
         Self {
             scope: scope.clone(),
             name: name.to_owned(),
@@ -40,8 +36,8 @@ impl Cluster {
             ip_family: "ipv4".to_owned(),
             vpc: seed::VPC.to_owned(),
             subnets: seed::CLUSTER_SUBNETS.map(str::to_owned).into(),
-            endpoint: endpoint.to_owned(),
-            certificate_authority: BASE64_STANDARD.encode(CERTIFICATE_AUTHORITY),
+            endpoint: control_plane.endpoint.clone(),
+            certificate_authority: control_plane.certificate_authority.clone(),
             nodegroups: Vec::new(),
             created_at: now(),
         }

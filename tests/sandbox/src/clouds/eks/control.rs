@@ -18,8 +18,8 @@ use super::{
     sts::Credentials,
 };
 use crate::{
-    cloud::ControlResult,
-    control::parse_action,
+    cloud::{ControlPlane, ControlResult},
+    control::{parse_action, set},
     engine::{Engine, Failure, now},
 };
 
@@ -71,7 +71,9 @@ fn apply(aws: &mut Aws, scope: &Scope, action: Action, engine: &mut Engine) -> R
     let templates = &mut region.ec2.launch_templates;
     let data = |instance_type, image_id| TemplateData { instance_type, image_id, reserved_setting: None };
     match action {
-        Action::PutCluster(change) => return Ok(json!(put_cluster(region, scope, change, &aws.settings.base_url))),
+        Action::PutCluster(change) => {
+            return Ok(json!(put_cluster(region, scope, change, &aws.settings.control_plane)));
+        }
         Action::DeleteCluster { name } => {
             let cluster =
                 region.clusters.remove(&name).ok_or(Error::not_found(format!("no cluster is named {name}")))?;
@@ -115,16 +117,12 @@ fn apply(aws: &mut Aws, scope: &Scope, action: Action, engine: &mut Engine) -> R
 }
 
 /// Returns the cluster's ARN. A region that has no network yet gets the seeded one.
-fn put_cluster(region: &mut Region, scope: &Scope, change: ClusterChange, base_url: &str) -> String {
-    fn set<T>(field: &mut T, value: Option<T>) {
-        if let Some(value) = value {
-            *field = value;
-        }
-    }
+fn put_cluster(region: &mut Region, scope: &Scope, change: ClusterChange, control_plane: &ControlPlane) -> String {
     if region.ec2.network.subnets.is_empty() {
         region.ec2.network = seed::demo_network(&scope.region);
     }
-    let cluster = region.clusters.entry(change.name).or_insert_with_key(|name| Cluster::new(scope, name, base_url));
+    let cluster =
+        region.clusters.entry(change.name).or_insert_with_key(|name| Cluster::new(scope, name, control_plane));
     set(&mut cluster.version, change.version);
     set(&mut cluster.status, change.status);
     set(&mut cluster.ip_family, change.ip_family);

@@ -8,14 +8,13 @@ use serde_json::{Value, json};
 
 use super::{
     error::{Error, Result},
-    matches_pattern,
     nodegroups::tags,
     paging::Paging,
     query::{Parameters, iso_time},
     random_hex,
     signature::RESERVED,
 };
-use crate::{cloud::StringMap, engine::now};
+use crate::{cloud::StringMap, engine::now, syntax::matches_pattern};
 
 pub const MANAGED_POLICY_PREFIX: &str = "arn:aws:iam::aws:policy/";
 pub const MANAGED_POLICIES: [&str; 7] = [

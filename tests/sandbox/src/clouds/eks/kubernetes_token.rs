@@ -4,11 +4,11 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
 
 use super::{
-    Aws, matches_pattern,
+    Aws,
     service::Service,
     signature::{self, Signature},
 };
-use crate::wire::Request;
+use crate::{syntax::matches_pattern, wire::Request};
 
 const CLUSTER_HEADER: &str = "x-k8s-aws-id";
 

@@ -62,7 +62,7 @@ struct Region {
 }
 
 struct Settings {
-    base_url: String,
+    control_plane: ControlPlane,
     group_quota: usize,
     role_propagation_seconds: f64,
     paging: Paging,
@@ -77,9 +77,9 @@ pub struct Aws {
 }
 
 impl Aws {
-    pub fn new(base_url: &str) -> Self {
+    pub fn new(control_plane: ControlPlane) -> Self {
         let settings = Settings {
-            base_url: base_url.to_owned(),
+            control_plane,
             group_quota: 30,
             role_propagation_seconds: 0.0,
             paging: Paging::default(),
@@ -188,6 +188,7 @@ impl Cloud for Aws {
     }
 
     fn advertise(&mut self, control_plane: &ControlPlane) {
+        self.settings.control_plane = control_plane.clone();
         for cluster in self.clusters_mut() {
             cluster.endpoint.clone_from(&control_plane.endpoint);
             cluster.certificate_authority.clone_from(&control_plane.certificate_authority);
@@ -207,13 +208,3 @@ impl Cloud for Aws {
 fn random_hex(length: usize) -> String {
     (0..length).map(|_| fastrand::digit(16)).collect()
 }
-
-/// Whether a text matches a pattern that is written in this crate.
-macro_rules! matches_pattern {
-    ($pattern:literal, $text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex_lite::Regex> =
-            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("the pattern is valid"));
-        PATTERN.is_match($text)
-    }};
-}
-use matches_pattern;

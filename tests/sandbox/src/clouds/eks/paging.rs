@@ -1,11 +1,7 @@
 //! Pages of a list, for every service.
 
+use crate::pages::{cut, offset};
 use std::ops::RangeInclusive;
-
-use base64::{Engine, prelude::BASE64_STANDARD};
-
-/// Makes every token hold `+` and `/`, which a client has to escape.
-const TOKEN_PREFIX: &str = "~~~???";
 
 #[derive(Clone, Copy, Default)]
 pub struct Paging {
@@ -27,12 +23,6 @@ impl Paging {
         let size = size.ok_or(format!("The page size must be between {least} and {most}."))?;
         let size = size.min(self.cap.unwrap_or(size));
         let start = token.map_or(Some(0), offset).ok_or("The pagination token is invalid.")?;
-        let end = start.saturating_add(size);
-        let next = (end < items.len()).then(|| BASE64_STANDARD.encode(format!("{TOKEN_PREFIX}{end}")));
-        Ok((items.into_iter().skip(start).take(size).collect(), next))
+        Ok(cut(items, start, size))
     }
-}
-
-fn offset(token: &str) -> Option<usize> {
-    String::from_utf8(BASE64_STANDARD.decode(token).ok()?).ok()?.strip_prefix(TOKEN_PREFIX)?.parse().ok()
 }

@@ -30,7 +30,7 @@ pub fn populate(aws: &mut Aws) {
         let scope = Scope { account: account.to_owned(), region: REGION.to_owned() };
         let region = aws.regions.entry(scope.clone()).or_default();
         region.ec2.network = demo_network(REGION);
-        region.clusters.insert("demo".to_owned(), Cluster::new(&scope, "demo", &aws.settings.base_url));
+        region.clusters.insert("demo".to_owned(), Cluster::new(&scope, "demo", &aws.settings.control_plane));
     }
 }
 

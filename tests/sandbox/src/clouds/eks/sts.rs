@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 use super::{
     error::{Error, Result},
     iam::parse_role_arn,
-    matches_pattern,
     query::{Parameters, iso_time},
     random_hex,
 };
-use crate::engine::now;
+use crate::{engine::now, syntax::matches_pattern};
 
 #[derive(Clone)]
 pub struct Credentials {

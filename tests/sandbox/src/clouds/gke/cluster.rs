@@ -1,6 +1,5 @@
 //! A cluster's settings and record. Only the control API changes them.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,10 +11,8 @@ use super::{
     proto::{Api, timestamp},
     versions::{self, Version},
 };
-use crate::{engine::now, wire::without_nulls};
+use crate::{cloud::ControlPlane, engine::now, wire::without_nulls};
 
-/// A well-formed certificate whose key was never kept.
-const CERTIFICATE_AUTHORITY: &str = include_str!("../eks/cluster-ca.crt");
 pub const POD_CIDR: &str = "10.68.0.0/14";
 
 pub struct Cluster {
@@ -38,7 +35,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(id: ClusterId, endpoint: &str) -> Self {
+    pub fn new(id: ClusterId, control_plane: &ControlPlane) -> Self {
         Self {
             zones: if is_zone(&id.location) { vec![id.location.clone()] } else { zones_of(&id.location)[..3].into() },
             id,
@@ -48,8 +45,8 @@ impl Cluster {
             vpc_native: true,
             workload_identity: false,
             drain_timeouts: false,
-            endpoint: endpoint.to_owned(),
-            certificate_authority: BASE64_STANDARD.encode(CERTIFICATE_AUTHORITY),
+            endpoint: host(control_plane),
+            certificate_authority: control_plane.certificate_authority.clone(),
             pools: Vec::new(),
             operations: Vec::new(),
             created_at: now(),
@@ -129,4 +126,9 @@ impl Cluster {
             "nodePools": self.pool_records(api),
         }))
     }
+}
+
+/// GKE names an endpoint without its scheme.
+pub fn host(control_plane: &ControlPlane) -> String {
+    control_plane.endpoint.rsplit("://").next().unwrap_or_default().to_owned()
 }

@@ -10,13 +10,13 @@ use super::{
     operations::Operation,
     places::ClusterId,
     pool_name,
-    pools::{Pool, Rest, Work, update},
+    pools::{Pool, Rest, Work, additions::READ_ONLY_PORT, update},
     proto::{self, Api},
     versions::Version,
 };
 use crate::{
     cloud::ControlResult,
-    control::parse_action,
+    control::{parse_action, set},
     engine::{Engine, Failure, now},
 };
 
@@ -85,7 +85,11 @@ pub fn run(google: &mut Google, action: &str, arguments: Value, engine: &mut Eng
         Action::SetPageSize { items } => google.page_cap = Some(items.max(1)),
         Action::PutPool { cluster, pool } => {
             let cluster = google.cluster_of(&cluster)?;
-            let mut pool = Pool::new(cluster, &proto::parse("NodePool", pool.to_string().as_bytes(), Api::Beta)?)?;
+            let given = proto::parse("NodePool", pool.to_string().as_bytes(), Api::Beta)?;
+            let mut pool = Pool::new(cluster, &given)?;
+            if given["config"]["kubeletConfig"][READ_ONLY_PORT].is_null() {
+                pool.predate(READ_ONLY_PORT);
+            }
             pool.complete(&Work::Create, engine);
             let id = json!(pool.id());
             cluster.pools.push(pool);
@@ -129,12 +133,6 @@ pub fn run(google: &mut Google, action: &str, arguments: Value, engine: &mut Eng
 }
 
 fn put_cluster(google: &mut Google, change: ClusterChange) -> ControlResult<()> {
-    fn set<T>(field: &mut T, value: Option<T>) {
-        if let Some(value) = value {
-            *field = value;
-        }
-    }
-
     let id = ClusterId::parse(&change.id).ok_or(format!("{} is not the id of a cluster", change.id))?;
     let version =
         change.version.map(|text| Version::parse(&text).ok_or(format!("{text} is no version"))).transpose()?;

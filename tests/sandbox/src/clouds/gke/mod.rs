@@ -35,8 +35,8 @@ use crate::{
 const CLOUD: &str = "gke";
 
 pub struct Google {
-    /// The sandbox's own address, which is a cluster's endpoint until a test sets another.
-    address: String,
+    /// What a new cluster names as its own.
+    control_plane: ControlPlane,
     tokens: Tokens,
     projects: BTreeSet<String>,
     clusters: Vec<Cluster>,
@@ -47,9 +47,9 @@ pub struct Google {
 }
 
 impl Google {
-    pub fn new(base_url: &str) -> Self {
+    pub fn new(control_plane: ControlPlane) -> Self {
         let mut google = Self {
-            address: base_url.trim_start_matches("http://").to_owned(),
+            control_plane,
             tokens: Tokens::default(),
             projects: BTreeSet::new(),
             clusters: Vec::new(),
@@ -69,7 +69,7 @@ impl Google {
 
     fn add_cluster(&mut self, id: ClusterId) {
         self.projects.insert(id.project.clone());
-        self.clusters.push(Cluster::new(id, &self.address));
+        self.clusters.push(Cluster::new(id, &self.control_plane));
     }
 
     fn cluster(&mut self, id: &ClusterId) -> Result<&mut Cluster> {
@@ -174,8 +174,9 @@ impl Cloud for Google {
     }
 
     fn advertise(&mut self, control_plane: &ControlPlane) {
+        self.control_plane = control_plane.clone();
         for cluster in &mut self.clusters {
-            cluster.endpoint = control_plane.endpoint.trim_start_matches("https://").to_owned();
+            cluster.endpoint = cluster::host(control_plane);
             cluster.certificate_authority.clone_from(&control_plane.certificate_authority);
         }
     }
@@ -198,13 +199,3 @@ impl Cloud for Google {
 fn pool_name(id: &str) -> &str {
     id.split_once("/nodePools/").map_or("", |(_, name)| name)
 }
-
-/// Whether a text matches a pattern that is written in this crate.
-macro_rules! matches_pattern {
-    ($pattern:literal, $text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex_lite::Regex> =
-            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("the pattern is valid"));
-        PATTERN.is_match($text)
-    }};
-}
-use matches_pattern;

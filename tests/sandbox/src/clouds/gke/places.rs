@@ -1,6 +1,6 @@
 //! Projects, regions and zones.
 
-use super::matches_pattern;
+use crate::syntax::matches_pattern;
 
 pub const SEEDED_PROJECT: &str = "demo-project";
 

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     cloud::{StringMap, Taint},
+    control::set,
     engine::{Engine, OperationKind},
     wire::Request,
 };
@@ -166,11 +167,4 @@ pub fn start_upgrade(pool: &mut Pool, version: &str, engine: &mut Engine) {
     version.clone_into(&mut pool.record.version);
     pool.start(OperationKind::Roll, engine);
     pool.touch();
-}
-
-/// Leaves the field alone if there is no value.
-pub fn set<T>(field: &mut T, value: Option<T>) {
-    if let Some(value) = value {
-        *field = value;
-    }
 }

@@ -5,12 +5,12 @@ use std::num::NonZeroUsize;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    ApiKey, CLOUD, Scaleway,
-    changes::{set, start_upgrade},
-    cluster::Cluster,
+use super::{ApiKey, CLOUD, Scaleway, changes::start_upgrade, cluster::Cluster};
+use crate::{
+    cloud::ControlResult,
+    control::{parse_action, set},
+    engine::Engine,
 };
-use crate::{cloud::ControlResult, control::parse_action, engine::Engine};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]

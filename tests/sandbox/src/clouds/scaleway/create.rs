@@ -17,6 +17,7 @@ use super::{
 use crate::{
     cloud::{StringMap, Taint},
     engine::{Engine, OperationKind, now},
+    syntax::is_label_value,
 };
 
 const LEAST_MEMORY_GIB: u32 = 4;
@@ -134,7 +135,7 @@ fn check(record: &Record, cluster: &Cluster) -> Result<()> {
     if record.name.is_empty() {
         return Err(Error::invalid("name", "required", "is required"));
     }
-    require(rules::is_label_value(&record.name), "name", "must be a valid label value")?;
+    require(is_label_value(&record.name), "name", "must be a valid label value")?;
     let is_free = cluster.pools.iter().all(|pool| pool.record.name != record.name);
     require(is_free, "name", "pool name must be unique across the cluster")?;
     rules::id("security_group_id", Some(&record.security_group_id))?;

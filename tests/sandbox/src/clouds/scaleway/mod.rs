@@ -15,7 +15,6 @@ mod rules;
 
 use std::collections::BTreeMap;
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -38,7 +37,6 @@ const SECRET_KEY: &str = "5ca1e000-0000-4000-8000-00000005ec7e";
 const PROJECT: &str = "00000000-0000-4000-8000-000000000000";
 const CLUSTER_ID: &str = "11111111-1111-4111-8111-111111111111";
 const REGION: &str = "fr-par";
-const CERTIFICATE_AUTHORITY: &str = include_str!("../eks/cluster-ca.crt");
 
 /// What a secret key stands for.
 struct ApiKey {
@@ -55,9 +53,7 @@ pub struct Scaleway {
 }
 
 impl Scaleway {
-    pub fn new(base_url: &str) -> Self {
-        let certificate_authority = BASE64_STANDARD.encode(CERTIFICATE_AUTHORITY);
-        let control_plane = ControlPlane { endpoint: base_url.to_owned(), certificate_authority };
+    pub fn new(control_plane: ControlPlane) -> Self {
         Self {
             keys: [(SECRET_KEY.to_owned(), ApiKey { project: PROJECT.to_owned(), expired: false })].into(),
             clusters: vec![Cluster::new(CLUSTER_ID, &control_plane)],
@@ -141,12 +137,11 @@ impl Cloud for Scaleway {
         control::run(self, action, arguments, engine)
     }
 
-    fn advertise(&mut self, ControlPlane { endpoint, certificate_authority }: &ControlPlane) {
-        self.control_plane =
-            ControlPlane { endpoint: endpoint.clone(), certificate_authority: certificate_authority.clone() };
+    fn advertise(&mut self, control_plane: &ControlPlane) {
+        self.control_plane = control_plane.clone();
         for cluster in &mut self.clusters {
-            cluster.endpoint.clone_from(endpoint);
-            cluster.certificate_authority.clone_from(certificate_authority);
+            cluster.endpoint.clone_from(&control_plane.endpoint);
+            cluster.certificate_authority.clone_from(&control_plane.certificate_authority);
         }
     }
 

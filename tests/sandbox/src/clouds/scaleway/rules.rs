@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     cloud::{StringMap, Taint},
+    syntax::{is_label_key, is_label_value},
     wire::Request,
 };
 
@@ -56,16 +57,8 @@ pub fn id(argument: &str, value: Option<&str>) -> Result<()> {
     }
 }
 
-pub fn is_label_value(text: &str) -> bool {
-    let is_edge = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
-        && text.chars().take(1).chain(text.chars().last()).all(is_edge)
-}
-
 fn is_label(key: &str, value: &str) -> bool {
-    let name = key.split_once('/').map_or(key, |(_, name)| name);
-    !name.is_empty() && is_label_value(name) && is_label_value(value)
+    is_label_key(key) && is_label_value(value)
 }
 
 pub fn labels(labels: &StringMap) -> Result<()> {

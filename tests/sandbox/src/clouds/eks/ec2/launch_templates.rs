@@ -6,11 +6,11 @@ use super::{Field, Listing};
 use crate::{
     clouds::eks::{
         error::{Error, Result},
-        matches_pattern,
         query::{Parameters, iso_time},
         random_hex,
     },
     engine::now,
+    syntax::matches_pattern,
 };
 
 /// Parts of a template that EKS sets itself, and so refuses to find there.

@@ -5,10 +5,8 @@ use serde_json::Value;
 
 use crate::{
     cloud::{self, StringMap, TaintEffect},
-    clouds::eks::{
-        error::{Error, Result, require},
-        matches_pattern,
-    },
+    clouds::eks::error::{Error, Result, require},
+    syntax::{is_label_key, is_label_value},
 };
 
 const NODES_PER_GROUP: u32 = 450;
@@ -97,13 +95,16 @@ impl Config {
                 "Label cannot start with reserved prefixes [{}]",
                 RESERVED_LABEL_PREFIXES.join(", ")
             );
-            require!(is_name(value), "The value of label {key} is invalid: it must be 1 to 63 characters");
+            require!(
+                !value.is_empty() && is_label_value(value),
+                "The value of label {key} is invalid: it must be 1 to 63 characters"
+            );
         }
 
         require!(self.taints.len() <= 50, "A node group can have at most 50 taints");
         for (index, taint @ Taint { key, value, .. }) in self.taints.iter().enumerate() {
             require!(is_key(key), "Taint key {key} is invalid: it must be a Kubernetes key of 1 to 63 characters");
-            require!(value.is_empty() || is_name(value), "The value of taint {key} is invalid");
+            require!(is_label_value(value), "The value of taint {key} is invalid");
             require!(!self.taints[..index].iter().any(|other| other.is_same(taint)), "Duplicate taint {key}");
         }
         Ok(())
@@ -128,17 +129,9 @@ impl UpdateConfig {
     }
 }
 
-fn is_name(text: &str) -> bool {
-    text.len() <= 63 && matches_pattern!(r"^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$", text)
-}
-
 /// Kubernetes' syntax, except that the limit of 63 counts the prefix too.
 fn is_key(key: &str) -> bool {
-    let is_dns_label = |label| matches_pattern!(r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", label);
-    match key.split_once('/') {
-        Some((prefix, name)) => key.len() <= 63 && prefix.split('.').all(is_dns_label) && is_name(name),
-        None => is_name(key),
-    }
+    key.len() <= 63 && is_label_key(key)
 }
 
 impl Taint {

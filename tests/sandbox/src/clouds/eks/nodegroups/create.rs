@@ -21,9 +21,9 @@ use crate::{
         error::{Error, Result, require},
         iam::{Role, parse_role_arn},
         images::{CUSTOM, Version, default_ami_type},
-        matches_pattern,
     },
     engine::{Engine, Failure, OperationKind, now},
+    syntax::matches_pattern,
 };
 
 #[derive(Deserialize)]

@@ -1,16 +1,14 @@
 //! The `filter`, `maxResults` and `pageToken` of Compute's lists. Only names can be filtered on.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use regex_lite::Regex;
 
 use crate::{
     clouds::gke::error::{Error, Result},
+    pages::{cut, offset},
     wire::Request,
 };
 
 const LARGEST_PAGE: usize = 500;
-/// Makes every token hold `+` and `/`, which a client has to escape.
-const TOKEN_PREFIX: &str = "~~~???";
 
 /// The items that the request asks for, and the token of the next page.
 pub fn page<T>(
@@ -25,19 +23,13 @@ pub fn page<T>(
     let size = parameter(request, "maxResults", |text| text.parse().ok().filter(|size| *size <= LARGEST_PAGE))?;
     let size = size.filter(|size| *size > 0).unwrap_or(LARGEST_PAGE).min(cap.unwrap_or(LARGEST_PAGE));
     let start: usize = parameter(request, "pageToken", offset)?.unwrap_or(0);
-    let end = start.saturating_add(size);
-    let next = (end < items.len()).then(|| BASE64_STANDARD.encode(format!("{TOKEN_PREFIX}{end}")));
-    Ok((items.into_iter().skip(start).take(size).collect(), next))
+    Ok(cut(items, start, size))
 }
 
 fn parameter<T>(request: &Request, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
     let Some(text) = request.query_value(name).filter(|text| !text.is_empty()) else { return Ok(None) };
     let invalid = || Error::compute(400, "invalid", format!("Invalid value for field '{name}': '{text}'."));
     parse(&text).map(Some).ok_or_else(invalid)
-}
-
-fn offset(token: &str) -> Option<usize> {
-    String::from_utf8(BASE64_STANDARD.decode(token).ok()?).ok()?.strip_prefix(TOKEN_PREFIX)?.parse().ok()
 }
 
 /// Alternatives, each a pattern and whether a name should match it.

@@ -23,6 +23,7 @@ const STOCK_IMAGES: [(&str, &str, &str); 3] = [
     ("UBUNTU_CONTAINERD", "ubuntu-os-gke-cloud", "ubuntu-2404"),
     ("WINDOWS_LTSC_CONTAINERD", "gke-windows-node-images", "windows-ltsc-core"),
 ];
+pub const READ_ONLY_PORT: &str = "insecureKubeletReadonlyPortEnabled";
 
 /// Derives what follows from the rest of a pool, after a create and after each change.
 pub fn settle(spec: &mut Value) -> Result<()> {
@@ -36,7 +37,7 @@ pub fn settle(spec: &mut Value) -> Result<()> {
     let config = &mut spec["config"];
     mirror_boot_disk(config, machine.default_disk_type())?;
     image(config, version)?;
-    config["kubeletConfig"]["insecureKubeletReadonlyPortEnabled"].or_set(false);
+    config["kubeletConfig"][READ_ONLY_PORT].or_set(false);
     let legacy_cgroups = config["linuxNodeConfig"]["cgroupMode"] == "CGROUP_MODE_V1";
     config["effectiveCgroupMode"] = format!("EFFECTIVE_CGROUP_MODE_V{}", if legacy_cgroups { 1 } else { 2 }).into();
     if config["sandboxConfig"]["type"] == "GVISOR" || config["sandboxConfig"]["sandboxType"] == "gvisor" {

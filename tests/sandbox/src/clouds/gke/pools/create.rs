@@ -8,10 +8,10 @@ use crate::{
     clouds::gke::{
         cluster::{Cluster, POD_CIDR},
         error::{Error, Result, require},
-        matches_pattern,
         proto::Zeroed,
     },
     engine::now,
+    syntax::matches_pattern,
 };
 
 const DEFAULT_SCOPES: [&str; 6] = [

@@ -1,6 +1,6 @@
 //! A node pool, and what finished work does to it.
 
-mod additions;
+pub mod additions;
 mod create;
 mod rules;
 pub mod update;
@@ -99,6 +99,11 @@ impl Pool {
 
     fn new_manager(&self, zone: &str, size: u32) -> Manager {
         Manager::new(&self.cluster.name, &self.name, zone, size)
+    }
+
+    /// Makes it a pool from before GKE filled in this setting of the kubelet.
+    pub fn predate(&mut self, setting: &str) {
+        self.spec["config"]["kubeletConfig"].as_object_mut().map(|kubelet| kubelet.remove(setting));
     }
 
     pub fn add_stale_manager(&mut self) {

@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::additions::SANDBOX_KEY;
-use crate::clouds::gke::{
-    cluster::Cluster,
-    compute::machine_types::MachineType,
-    error::{Result, require},
-    matches_pattern,
-    places::zones_of,
-    proto::Zeroed,
-    versions::Version,
+use crate::{
+    clouds::gke::{
+        cluster::Cluster,
+        compute::machine_types::MachineType,
+        error::{Result, require},
+        places::zones_of,
+        proto::Zeroed,
+        versions::Version,
+    },
+    syntax::{is_label_key, is_label_value, matches_pattern},
 };
 
 const MANAGED_DOMAINS: [&str; 3] = ["kubernetes.io", "k8s.io", "cloud.google.com"];
@@ -108,7 +110,7 @@ pub fn management(cluster: &Cluster, management: &Value) -> Result<()> {
 pub fn labels(labels: &Value) -> Result<()> {
     let labels = labels.string_map();
     for (key, value) in &labels {
-        require!(is_key(key) && is_value(value), "Invalid Kubernetes label \"{key}={value}\".");
+        require!(is_label_key(key) && is_label_value(value), "Invalid Kubernetes label \"{key}={value}\".");
         let domain = format!(".{}", key.split_once('/').map_or("", |(domain, _)| domain));
         require!(
             key != SANDBOX_KEY && !MANAGED_DOMAINS.iter().any(|managed| domain.ends_with(&format!(".{managed}"))),
@@ -142,7 +144,10 @@ fn collections(config: &Value) -> Result<()> {
     let mut seen = BTreeSet::new();
     for taint in config["taints"].items() {
         let (key, effect) = (taint["key"].text(), taint["effect"].text());
-        require!(is_key(key) && is_value(taint["value"].text()) && !effect.is_empty(), "Invalid taint {taint}.");
+        require!(
+            is_label_key(key) && is_label_value(taint["value"].text()) && !effect.is_empty(),
+            "Invalid taint {taint}."
+        );
         require!(seen.insert((key, effect)), "Duplicate taint \"{key}:{effect}\".");
     }
     for tag in config["tags"].texts() {
@@ -163,13 +168,4 @@ fn collections(config: &Value) -> Result<()> {
 
 fn is_rfc_1035(name: &str) -> bool {
     matches_pattern!(r"^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$", name)
-}
-
-fn is_key(key: &str) -> bool {
-    let (domain, name) = key.split_once('/').unwrap_or(("none", key));
-    matches_pattern!(r"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$", domain) && !name.is_empty() && is_value(name)
-}
-
-fn is_value(value: &str) -> bool {
-    matches_pattern!(r"^([A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?)?$", value)
 }
