@@ -1,5 +1,7 @@
 """What GKE adds, rewrites or leaves out is no diff, and least of all a replacement."""
 
+import dataclasses
+
 import pytest
 
 from support import sandbox_gke as seeded
@@ -190,3 +192,49 @@ def test_a_successor_keeps_what_stays(resource, sandbox, cloud):
 
     pool = sandbox.group().raw
     assert (pool["maxPodsConstraint"]["maxPodsPerNode"], pool["networkConfig"]["enablePrivateNodes"]) == ("32", True)
+
+
+def test_a_successor_leaves_to_the_cluster_what_its_predecessor_did(resource, sandbox, cloud):
+    resource.up(cloud.inputs())
+    assert "enablePrivateNodes" not in sandbox.group().raw["networkConfig"]
+
+    resource.up(cloud.inputs(**cloud.replacement))
+
+    assert "enablePrivateNodes" not in sandbox.group().raw["networkConfig"]
+
+
+def test_a_successor_keeps_public_nodes_that_were_asked_for(resource, sandbox, cloud):
+    resource.up(cloud.inputs(network(enablePrivateNodes=False)))
+
+    resource.up(cloud.inputs(**cloud.replacement))
+
+    assert sandbox.group().raw["networkConfig"]["enablePrivateNodes"] is False
+
+
+def test_the_read_only_port_is_closed_on_a_pool_that_never_said(resource, sandbox):
+    closed = {"insecureKubeletReadonlyPortEnabled": False}
+    program = resource.import_(sandbox.gke.put_pool({"name": "old", "initialNodeCount": 1})).inputs
+    closing = program | {"gke": program["gke"] | node(kubeletConfig=closed)}
+
+    assert_mentions(resource.up(closing).log, "rolls the nodes")
+
+    (write,) = sandbox.writes()
+    assert write.json()["kubeletConfig"].items() >= closed.items()
+    assert_settled(resource, closing)
+    assert_settled(resource, program)
+
+
+def test_state_that_already_asks_for_a_closed_port_rolls_nothing(resource, sandbox):
+    program = resource.import_(sandbox.gke.put_pool({"name": "old", "initialNodeCount": 1})).inputs
+    program["gke"] |= node(kubeletConfig={"insecureKubeletReadonlyPortEnabled": False})
+    resource.state.current = dataclasses.replace(resource.state.current, inputs=program)
+
+    assert_settled(resource, program)
+
+
+def test_a_share_that_gke_rounds_is_no_diff(resource, cloud):
+    for share in (1 / 3, 2 / 3):
+        settings = {"standardRolloutPolicy": {"batchPercentage": share}}
+        inputs = cloud.inputs({"upgradeStrategy": "BLUE_GREEN", "blueGreenSettings": settings})
+        resource.up(inputs)
+        assert_settled(resource, inputs)

@@ -19,6 +19,10 @@ pub fn tidy(spec: &mut Spec<Gke>) {
     }
     spec.block.node_locations.sort();
     spec.block.node_locations.dedup();
+    if let Some(policy) = spec.block.blue_green_settings.as_mut().and_then(|it| it.standard_rollout_policy.as_mut()) {
+        // GKE keeps 32 bits of it.
+        policy.batch_percentage = policy.batch_percentage.and_then(|share| (share as f32).to_string().parse().ok());
+    }
     let Some(node) = &mut spec.block.node_config else { return };
     node.image_type.iter_mut().for_each(|name| *name = name.to_uppercase().replace('-', "_"));
     node.disk_type.iter_mut().for_each(|name| *name = name.to_lowercase().replace('_', "-"));
@@ -47,6 +51,10 @@ pub fn align(wanted: &mut Spec<Gke>, held: &Spec<Gke>) {
             ..gpu
         };
         node.accelerators = held_node.accelerators.into_iter().map(bare).collect();
+    }
+    // A closed port stays closed when its input is removed.
+    if held_node.kubelet_config.is_some_and(|kubelet| kubelet.insecure_kubelet_readonly_port_enabled == Some(false)) {
+        node.kubelet_config.get_or_insert_default().insecure_kubelet_readonly_port_enabled.get_or_insert(false);
     }
     let names_ssds = node.ephemeral_storage_config.is_some() || node.ephemeral_storage_local_ssd_config.is_some();
     if !names_ssds && node.local_nvme_ssd_block_config.is_none() && defaults::has_own_ssds(wanted) {
@@ -162,6 +170,7 @@ pub fn trim_import(spec: &mut Spec<Gke>) {
     if let Some(node) = &mut block.node_config {
         node.disk_type.take_if(|name| name == disk_type);
         if let Some(kubelet) = &mut node.kubelet_config {
+            kubelet.insecure_kubelet_readonly_port_enabled.take_if(|is_open| !*is_open);
             // GKE picks one of these by the kind of disk.
             kubelet.max_parallel_image_pulls.take_if(|pulls| matches!(pulls, 2 | 3));
         }

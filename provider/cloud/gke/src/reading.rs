@@ -30,6 +30,10 @@ pub fn group(place: &Place, pool: &Pool, machines: Machines, declared: Option<&S
         let (max_surge, max_unavailable) = (Some(settings.max_surge), Some(settings.max_unavailable));
         spec.upgrade = Some(Upgrade { max_surge, max_unavailable, ..Upgrade::default() });
     }
+    // Without a word of the user's, no value may mean that the cluster chooses, and a successor must leave it so.
+    if declared.is_some_and(|declared| declared.block.network().enable_private_nodes.is_some()) {
+        spec.block.network_config.get_or_insert_default().enable_private_nodes.get_or_insert(false);
+    }
     read_bounds(pool, declared, &mut spec);
     let owned = take_owned(&mut spec, declared);
     Ok(Group {
@@ -107,7 +111,6 @@ fn block(place: &Place, pool: &Pool) -> Result<Block> {
 
     // An answer leaves false out, where an input that is left out means something else.
     node.shielded_instance_config.get_or_insert_default().enable_integrity_monitoring.get_or_insert(false);
-    block.network_config.get_or_insert_default().enable_private_nodes.get_or_insert(false);
     block.node_drain_config.get_or_insert_default().respect_pdb_during_node_pool_deletion.get_or_insert(false);
     if let Some(policy) = block.blue_green_settings.as_mut().and_then(|it| it.autoscaled_rollout_policy.as_mut()) {
         policy.wait_for_drain_duration.get_or_insert(defaults::WAIT_FOR_DRAIN.into());

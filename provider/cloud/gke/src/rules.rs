@@ -15,7 +15,19 @@ const MOST_ROLLED_AT_ONCE: u32 = 20;
 /// GKE takes 1,024, and the provider's own label needs the rest.
 const MOST_LABEL_CHARACTERS: usize = 960;
 const MOST_TAGS: usize = 64;
-const POD_PIDS_LIMITS: std::ops::Range<u64> = 1024..4_194_304;
+/// The least and the most of these numbers of the node config, in which 0 is the same as no value.
+const RANGES: [(&str, u64, u64); 10] = [
+    ("kubeletConfig.containerLogMaxFiles", 2, 10),
+    ("kubeletConfig.containerLogMaxWorkers", 1, 10),
+    ("kubeletConfig.evictionMaxPodGracePeriodSeconds", 0, 300),
+    ("kubeletConfig.imageGcHighThresholdPercent", 10, 85),
+    ("kubeletConfig.imageGcLowThresholdPercent", 10, 85),
+    ("kubeletConfig.maxParallelImagePulls", 2, 5),
+    ("kubeletConfig.podPidsLimit", 1024, 4_194_303),
+    ("kubeletConfig.shutdownGracePeriodCriticalPodsSeconds", 0, 120),
+    ("kubeletConfig.shutdownGracePeriodSeconds", 0, 120),
+    ("linuxNodeConfig.nodeVfioConfig.dmaEntryLimit", 65_535, 4_194_304),
+];
 const RESERVED_METADATA: [&str; 19] = [
     "cluster-location",
     "cluster-name",
@@ -212,10 +224,12 @@ fn check_node(node: &GkeNodeConfig, faults: &mut Faults) {
             faults.refuse_key(at("metadata").key(key), "the key must be 1 to 127 letters, digits, '-' or '_'");
         }
     }
-    let pids = node.kubelet_config.as_ref().and_then(|kubelet| kubelet.pod_pids_limit);
-    if pids.is_some_and(|limit| limit != 0 && !POD_PIDS_LIMITS.contains(&limit)) {
-        let reason = format!("must be at least {} and under {}", POD_PIDS_LIMITS.start, POD_PIDS_LIMITS.end);
-        faults.refuse(at("kubeletConfig.podPidsLimit"), reason);
+    let json = lean(node);
+    for (field, least, most) in RANGES {
+        let number = Path::from(field).get(&json).and_then(|number| number.as_u64());
+        if number.is_some_and(|number| number != 0 && !(least..=most).contains(&number)) {
+            faults.refuse(at(field), format!("must be from {least} to {most}"));
+        }
     }
     let names_image = node.node_image_config.as_ref().is_some_and(|image| *image != Default::default());
     if names_image != defaults::is_custom_image(node.image_type.as_deref()) && faults.knows(at("imageType")) {

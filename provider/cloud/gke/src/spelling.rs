@@ -6,9 +6,14 @@ use crate::block::Block;
 
 /// Maps, whose keys are the user's and say nothing about their values.
 const MAPS: [&str; 3] = ["metadata", "sysctls", "tags"];
-/// Switches that are on unless they are set, so that false says something.
-const ON_BY_DEFAULT: [&str; 4] =
-    ["autoUpgrade", "cpuCfsQuota", "enableIntegrityMonitoring", "respectPdbDuringNodePoolDeletion"];
+/// Switches that may be on unless they are set, so that false says something.
+const ON_BY_DEFAULT: [&str; 5] = [
+    "autoUpgrade",
+    "cpuCfsQuota",
+    "enableIntegrityMonitoring",
+    "insecureKubeletReadonlyPortEnabled",
+    "respectPdbDuringNodePoolDeletion",
+];
 /// Words that stand for an absent value, in fields for which the table of effects can give no default.
 const USUAL_WORDS: [(&str, &str); 2] = [("variant", "DEFAULT"), ("stackType", "IPV4")];
 /// Compute Engine resources, which go by a name, a path or a URL.

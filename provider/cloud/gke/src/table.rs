@@ -137,6 +137,7 @@ fn node_in_place() -> Vec<Field<Call>> {
         roll("kubeletConfig.allowedUnsafeSysctls", Call::System).compare(Compare::Set),
         roll("kubeletConfig.cpuCfsQuota", Call::System).or(true),
         roll("kubeletConfig.cpuManagerPolicy", Call::System).or("none"),
+        roll("kubeletConfig.insecureKubeletReadonlyPortEnabled", Call::System).server_filled().compare(Compare::Stated),
         roll("linuxNodeConfig", Call::System).server_filled(),
         roll("containerdConfig", Call::Containerd).server_filled(),
         roll("gcfsConfig", Call::ImageStreaming).server_filled(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::table::{Absent, Effect};
+use super::table::{Absent, Compare, Effect};
 use crate::{
     Change, Changes, Cloud, Json, Path, PathSet, Spec, Version,
     model::{marker, sizes},
@@ -110,6 +110,8 @@ impl<C: Cloud> Comparison<'_, C> {
             _ if field.write_only => !self.adopting && differs(declared) && differs(held),
             // A value that the server adds, or does not tell back, is no reason for a new group.
             _ if field.effect == Effect::Replace && wanted == declared && wanted.and(held).is_none() => false,
+            // Nor is a value that it has never shown a reason to roll, unless the user has just asked for it.
+            _ if field.compare == Compare::Stated && wanted == declared && held.is_none() => false,
             (Absent::Server, None) => declared.is_some() && held.is_some(),
             // A part of a list item that is no longer declared goes back to the server.
             (Absent::Server, Some(_)) => {

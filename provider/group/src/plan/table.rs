@@ -45,6 +45,8 @@ pub enum Absent {
 pub enum Compare {
     /// When they are equal.
     Exact,
+    /// When they are equal, and false or zero differs from no value even where the server fills that in.
+    Stated,
     /// When two lists have the same items, in any order.
     Set,
     /// When they differ only in letter case and in `-` against `_`.
@@ -145,7 +147,7 @@ impl<K> Field<K> {
         let default = self.default_at(path);
         match (wanted.or(default), held.or(default)) {
             (Some(wanted), Some(held)) => self.same(wanted, held),
-            (Some(wanted), None) => self.absent == Absent::Server && is_zero(wanted),
+            (Some(wanted), None) => self.absent == Absent::Server && self.compare != Compare::Stated && is_zero(wanted),
             (None, held) => held.is_none(),
         }
     }
