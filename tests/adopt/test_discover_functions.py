@@ -37,6 +37,7 @@ PROGRAMS = {"typescript": ("index.ts", TYPESCRIPT), "python": ("__main__.py", PY
 def test_the_functions_find_the_groups_of_every_page(stack, sandbox, cloud):
     groups = create_fleet(sandbox, cloud)
     wanted = [group for group in groups if group.labels == LABELS and group.min == 0 < group.max][-1]
+    sandbox.edit_group(wanted.id, labels=LABELS | {"pulumi-nodegroup/owner": "a", "pulumi-nodegroup/draining": "true"})
     file, program = PROGRAMS[stack.language]
     (stack.directory / file).write_text(program)
     config = {"cluster": CLUSTERS[cloud.name], "id": wanted.id, "name": wanted.name}

@@ -91,9 +91,10 @@ def test_ignoring_the_labels_does_not_hide_it(resource, cluster, sandbox, progra
 def test_an_import_leaves_the_label_out_and_its_first_up_mends_it(engine, cluster, sandbox, killed):
     imported = Resource(engine, "imported")
 
-    program = imported.import_(killed.id).inputs
-    assert program["labels"] == {"tier": "web"}
-    imported.up(program)
+    run = imported.import_(killed.id)
+    assert run.inputs["labels"] == {"tier": "web"}
+    assert_mentions(run.warnings, "sizes", "freeze")
+    imported.up(run.inputs)
 
     assert DRAINING not in sandbox.group(killed.id).labels
     assert cluster.marks() == {}
@@ -190,7 +191,7 @@ def test_a_group_that_stays_busy_is_drained_unfrozen(resource, cluster, sandbox,
     cluster.kubelets.release()
     sandbox.scaleway.set_health(old.id, "scaling")
 
-    assert_mentions(resource.destroy().warnings, "without being frozen", "scaling")
+    assert_mentions(resource.destroy().warnings, "without its freeze", "scaling")
 
     assert cluster.lowest_ready() == {"web": 3}
     assert sandbox.group().name == "other"

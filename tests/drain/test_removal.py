@@ -156,3 +156,25 @@ def test_a_group_at_zero_that_no_pod_may_use_does_not_hold_up_a_destroy(resource
     Resource(engine, "other").up(cloud.inputs(minSize=0, maxSize=10, taints=taints))
 
     assert_mentions(resource.destroy().warnings, "unevicted")
+
+
+@on_eks
+def test_an_empty_last_group_is_closed_to_the_pods_of_another_drain(engine, cluster, sandbox, cloud):
+    loaded, empty = Resource(engine, "loaded"), Resource(engine, "empty")
+    loaded.up(cloud.inputs())
+    load(cluster, sandbox)
+    empty.up(cloud.inputs())
+    nodes = set(sandbox.group(empty.id).nodes)
+    Resource(engine, "spare").up(cloud.inputs(minSize=0, desiredSize=0, maxSize=5))
+    cluster.wait_for_nodes()
+    sandbox.set_durations(delete=60)
+    cordoned = set()
+
+    def look():
+        cordoned.update(cluster.cordoned())
+        engine.cancel()
+
+    with engine.when(lambda: sandbox.requests(cloud.calls.delete), look):
+        engine.together(lambda: loaded.destroy(fails=True), lambda: empty.destroy(fails=True))
+
+    assert cordoned >= nodes

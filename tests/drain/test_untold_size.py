@@ -31,3 +31,18 @@ def test_a_successor_starts_with_the_nodes_that_the_autoscaler_added(resource, s
     resource.up(deleting_first if way == "DELETE_FIRST" else Eks().inputs(**THREE_NODES))
 
     assert sandbox.group().size == 6
+
+
+@pytest.mark.clouds(where=lambda cloud: not cloud.tells_live_size)
+def test_a_fixed_group_with_more_nodes_than_its_size_is_not_written_to_before_its_drain(
+    resource, sandbox, cluster, cloud
+):
+    resource.up(cloud.inputs(minSize=1, desiredSize=2, maxSize=6, autoscaling=False))
+    sandbox.autoscale(resource.id, 4)
+    cloud.create_outside(sandbox, "other")
+    cluster.wait_for_nodes()
+
+    resource.destroy()
+
+    assert sandbox.requests(cloud.calls.update) == []
+    assert sandbox.group().name == "other"

@@ -67,15 +67,21 @@ pub enum Ending {
     /// Every pod has moved.
     Emptied,
     /// The cluster's last nodes are going, so the pods have nowhere to move to.
-    LastNodes,
+    LastNodes {
+        /// Whether the group has any.
+        has_pods: bool,
+    },
 }
 
 /// What a drain has to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
-    /// The cluster's last nodes are going, so it is over already.
-    Nothing(Ending),
-    /// The nodes are empty, and must stay so.
+    /// The cluster's last nodes are going, and no drain will move a pod.
+    Nothing {
+        /// Whether the group has any.
+        has_pods: bool,
+    },
+    /// No pod of the nodes is to move, and none may come.
     Cordon,
     /// There are pods to move.
     Evict,
@@ -145,10 +151,8 @@ impl<'a> Drain<'a> {
             let started = Instant::now();
             match self.look(|drain, scene| drain.outlook(scene)) {
                 Some(Outlook::Clear(work)) => {
-                    if let Work::Nothing(_) = work {
-                        let marks = self.look(|drain, scene| drain.farewells(scene));
-                        self.mark_or_wait(marks).await;
-                    }
+                    let marks = self.look(|drain, scene| drain.farewells(scene));
+                    self.mark_or_wait(marks).await;
                     return Ok(work);
                 }
                 Some(Outlook::Hopeless(_)) if self.order.force => return Ok(Work::Evict),
@@ -184,7 +188,7 @@ impl<'a> Drain<'a> {
                 self.progress.update(moves.left, moves.waiting);
                 let marked = session.connection.mark(moves.marks, true).await;
                 match (marked, moves.ending) {
-                    (_, Some(Ending::LastNodes)) => return Ok(Ending::LastNodes),
+                    (_, Some(ending @ Ending::LastNodes { .. })) => return Ok(ending),
                     (Err(error), _) => self.api_fails(&error),
                     (Ok(()), Some(Ending::Emptied)) => match self.confirm().await {
                         Ok(true) => return Ok(Ending::Emptied),

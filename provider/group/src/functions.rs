@@ -73,7 +73,7 @@ pub struct Summary {
 
 impl<C: Cloud> From<Group<C>> for Summary {
     fn from(mut group: Group<C>) -> Self {
-        group.spec.labels.remove(marker::KEY);
+        marker::strip(&mut group.spec);
         Self {
             name: group.spec.name().into(),
             status: group.status,
@@ -126,6 +126,7 @@ impl Router {
             .await?
             .ok_or_else(|| format!("there is no node group {id}"))?;
         let mut outputs = Props::split(state.outputs, None);
+        marker::draining_path().set(&mut outputs.json, None);
         outputs.json["id"] = state.id.into();
         Ok(outputs.join())
     }

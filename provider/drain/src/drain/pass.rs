@@ -37,17 +37,21 @@ impl Successor {
 
 impl Drain<'_> {
     /// Nothing tells a delete that it is part of a destroy, except that no node would be left, and none could come.
-    fn last_ending(&self, scene: &Scene<'_>) -> Option<Ending> {
+    fn is_last(&self, scene: &Scene<'_>) -> bool {
         let is_awaiting = self.cluster.state().arriving().next().is_some();
-        let ending = if scene.pods.is_empty() { Ending::Emptied } else { Ending::LastNodes };
-        (!is_awaiting && rooms::is_nowhere_left(scene, &self.prospects())).then_some(ending)
+        !is_awaiting && rooms::is_nowhere_left(scene, &self.prospects())
     }
 
-    /// The marks that tell another provider process, if one is draining here, that these last nodes are no room for it.
+    /// Whether another provider process is draining in this cluster.
+    fn has_company(&self, scene: &Scene<'_>) -> bool {
+        let state = self.cluster.state();
+        scene.view.nodes.all().any(|node| scene.leaving.contains(node.name()) && !state.knows(node))
+    }
+
+    /// The marks that tell such a process at once that these nodes are no room for it.
     pub(super) fn farewells(&mut self, scene: &Scene<'_>) -> Vec<(String, Vec<Mark>)> {
-        let is_anothers = |node: &Node| scene.leaving.contains(node.name()) && !self.cluster.state().knows(node);
-        let has_company = scene.view.nodes.all().any(|node| is_anothers(node));
-        self.missing_marks(&scene.own, |_| if has_company { &[Mark::Leaving] } else { &[] })
+        let marks: &[Mark] = if self.has_company(scene) { &[Mark::Leaving] } else { &[] };
+        self.missing_marks(&scene.own, |_| marks)
     }
 
     fn prospects(&self) -> Vec<Prospect> {
@@ -62,11 +66,12 @@ impl Drain<'_> {
     }
 
     pub(super) fn outlook(&self, scene: &Scene<'_>) -> Outlook {
-        if let Some(ending) = self.last_ending(scene) {
-            return Outlook::Clear(Work::Nothing(ending));
+        let (is_last, pods) = (self.is_last(scene), scene.running());
+        // Otherwise another drain may still evict, and its pods would land on nodes that are left open.
+        if is_last && self.prospects().is_empty() && !self.has_company(scene) {
+            return Outlook::Clear(Work::Nothing { has_pods: !scene.pods.is_empty() });
         }
-        let pods = scene.running();
-        if pods.is_empty() {
+        if is_last || pods.is_empty() {
             return Outlook::Clear(Work::Cordon);
         }
         let ready = self.successor_nodes(scene).iter().filter(|node| node.takes_pods()).count();
@@ -123,8 +128,9 @@ impl Drain<'_> {
     }
 
     pub(super) fn moves(&mut self, scene: &Scene<'_>) -> Moves {
-        if let ending @ Some(_) = self.last_ending(scene) {
-            return Moves { ending, ..self.cordons(scene) };
+        if self.is_last(scene) {
+            let ending = if scene.pods.is_empty() { Ending::Emptied } else { Ending::LastNodes { has_pods: true } };
+            return Moves { ending: Some(ending), ..self.cordons(scene) };
         }
         let nodes = scene.own.iter().map(|node| (node.name(), *node)).collect::<HashMap<_, _>>();
         let counts = |pod: &crate::objects::Pod| self.excuse(pod, nodes[pod.spec.node_name.as_str()]).is_none();

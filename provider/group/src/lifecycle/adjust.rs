@@ -65,9 +65,10 @@ impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn freeze(&self, run: &Run<'_>, live: &mut Group<C>, nodes: u32, may_stay: bool) -> Result<()> {
         let sizes = held::held_sizes(live, None);
         let frozen = match switch::<C>() {
+            // The size last written goes along with any write there, and must not take nodes away.
+            _ if !sizes.autoscaling && !C::TELLS_LIVE_SIZE && nodes > sizes.size => return Ok(()),
             _ if !sizes.autoscaling => sizes,
             Some(_) if C::TELLS_LIVE_SIZE => Sizes { autoscaling: false, ..sizes },
-            // The size last written goes along with any write there, and must not take nodes away.
             Some(_) => Sizes { autoscaling: false, size: sizes.fit(nodes, C::spread(&live.spec)), ..sizes },
             None => Sizes { min: sizes.size, max: sizes.size.max(C::LEAST_MAX_SIZE), ..sizes },
         };

@@ -30,7 +30,11 @@ impl<C: Cloud> Lifecycle<C> {
         };
 
         if marker::is_draining(&group.spec) {
-            context.warn("its drain was cut short, and its nodes may be cordoned: `pulumi up` gives them back");
+            let advice = if is_refresh { "" } else { " Its sizes may be those of the freeze, so check them first." };
+            context.warn(format!(
+                "its drain was cut short, and its nodes may be cordoned.{advice} With the group in the program, \
+                 `pulumi up` gives them back"
+            ));
         }
         let sources = olds.iter().map(|olds| &olds.props).chain([&old_outputs]).collect::<Vec<_>>();
         let unrolled = Unrolled::of(&old_outputs.json);

@@ -8,7 +8,8 @@ use crate::{Cloud, Error, Group, Result, Run, Spec, model::drain::DrainRules};
 /// How long taking marks off may be tried for, while the Kubernetes API fails.
 const UNMARK_LIMIT: Duration = Duration::from_secs(30);
 
-pub(super) const NEXT_UP_REINSTATES: &str = "If the group is to stay, `pulumi up --refresh` gives it back to service";
+pub(super) const NEXT_UP_REINSTATES: &str =
+    "To keep the group, have it in the program as it was, and run `pulumi up --refresh`";
 const BY_HAND: &str = "The next drain of their group removes them; docs/draining.md says how to do that by hand";
 
 /// Goes on even after an interrupt.

@@ -29,7 +29,9 @@ struct Retirement<'a, C: Cloud> {
     rules: &'a DrainRules,
     cluster: &'a Cluster,
     drain: Option<Drain<'a>>,
-    /// Whether a freeze has been asked for.
+    /// Whether the program can still keep it. The engine asks for a replaced group's delete until that is done.
+    may_stay: bool,
+    /// Whether a freeze or a label has been asked for.
     is_frozen: bool,
     /// What to restore then if the group stays, where an autoscaler is to own it.
     unfrozen: Option<Spec<C>>,
@@ -72,12 +74,14 @@ impl<C: Cloud> Lifecycle<C> {
         rules: &DrainRules,
     ) -> Result<()> {
         let (cluster, selector) = (self.cluster(&live.spec), C::nodes(live));
+        let may_stay = self.memory.recall(&run.context.urn).current_id.is_none_or(|id| id == live.id);
         let mut retirement = Retirement {
             live: live.clone(),
             declared,
             rules,
             cluster: &cluster,
             drain: None,
+            may_stay,
             is_frozen: false,
             unfrozen: None,
         };
@@ -96,7 +100,8 @@ impl<C: Cloud> Lifecycle<C> {
         if is_frozen
             && let Err(cause) = self.thaw(&run.aftermath(THAW_LIMIT), &mut live, unfrozen, undone.is_err()).await
         {
-            run.context.warn(format!("{} is still frozen for its drain: {cause}. {NEXT_UP_REINSTATES}", spec.name()));
+            let advice = if may_stay { NEXT_UP_REINSTATES } else { "The next `pulumi up` goes on with its delete" };
+            run.context.warn(format!("{} is still frozen for its drain: {cause}. {advice}", spec.name()));
         }
         if let Err(cause) = undone {
             marks_remain(run, &cause, marker::is_draining(&live.spec));
@@ -169,17 +174,16 @@ impl<C: Cloud> Lifecycle<C> {
         session: &Session,
         limit: Duration,
     ) -> Result<bool> {
-        let Retirement { live, declared, rules, drain: Some(drain), is_frozen, unfrozen, .. } = retirement else {
+        let Retirement { live, declared, rules, drain: Some(drain), may_stay, is_frozen, unfrozen, .. } = retirement
+        else {
             return Ok(true);
         };
         let steps = async {
             let mut deadline = Instant::now() + limit;
             let Some(work) = until(run, deadline, drain.prepare()).await? else { return Ok(None) };
-            // The engine never goes back to a group that it has replaced, and asks for its delete until that is done.
-            let may_stay = self.memory.recall(&run.context.urn).current_id.is_none_or(|id| id == live.id);
             let freezes = match work {
-                Work::Nothing(ending) => return Ok(Some(ending)),
-                Work::Cordon => may_stay && session.count(&C::nodes(live)) > 0,
+                Work::Nothing { has_pods } => return Ok(Some(Ending::LastNodes { has_pods })),
+                Work::Cordon => *may_stay && session.count(&C::nodes(live)) > 0,
                 Work::Evict => true,
             };
             if freezes && matches!(live.status, Status::Active | Status::Updating) {
@@ -189,10 +193,11 @@ impl<C: Cloud> Lifecycle<C> {
                     let spec = declared.unwrap_or(&live.spec).clone();
                     let rested = tokio::time::timeout(REST_LIMIT, self.settle(run, live, &spec)).await;
                     rested.unwrap_or_else(|_| Err(Error::refused(live.condition())))?;
-                    (*is_frozen, *unfrozen) = (true, adjust::unfrozen(live, *declared));
-                    self.freeze(run, live, node_count(live, Some(session)), may_stay).await
+                    *unfrozen = adjust::unfrozen(live, *declared);
+                    *is_frozen = *may_stay || unfrozen.is_some();
+                    self.freeze(run, live, node_count(live, Some(session)), *may_stay).await
                 };
-                tolerate(run, "the group is drained without being frozen first", frozen.await)?;
+                tolerate(run, "the drain goes on without its freeze or label", frozen.await)?;
                 deadline += started.elapsed();
             }
             until(run, deadline, drain.evict()).await
@@ -207,7 +212,9 @@ impl<C: Cloud> Lifecycle<C> {
             Ok(Some(Ending::Emptied)) => {
                 return run.guard(drain.let_balancers_go().map(|()| Ok(true))).await;
             }
-            Ok(Some(Ending::LastNodes)) => {
+            // Pods that the other last groups lose may yet land here.
+            Ok(Some(Ending::LastNodes { has_pods: false })) => return Ok(false),
+            Ok(Some(Ending::LastNodes { has_pods: true })) => {
                 run.context.warn("no Ready node is left outside the groups being deleted, so the pods go with their nodes, unevicted");
                 return Ok(false);
             }

@@ -10,6 +10,11 @@ pub const KEY: &str = "pulumi-nodegroup/owner";
 /// the cloud, learns of a drain that was cut short, and the label's removal is a change for the next `up` to make.
 pub const DRAINING: &str = "pulumi-nodegroup/draining";
 
+/// Takes our labels out of what a program may copy, since it may not declare them.
+pub fn strip(inputs: &mut Portable) {
+    inputs.labels.retain(|key, _| !key.starts_with(PREFIX));
+}
+
 pub fn draining_path() -> Path {
     Path::from("labels").key(DRAINING)
 }

@@ -44,7 +44,7 @@ pub fn held_sizes<C: Cloud>(group: &Group<C>, declared: Option<&Spec<C>>) -> Siz
 /// The least program that reproduces the group. It has no name, so that the group can be replaced.
 pub fn least_program<C: Cloud>(group: &Group<C>) -> Json {
     let mut spec = group.spec.clone();
-    spec.labels.retain(|key, _| !key.starts_with(marker::PREFIX));
+    marker::strip(&mut spec);
     spec.name = None;
     spec.version = None;
     held_sizes(group, None).write_least(&mut spec);
