@@ -93,6 +93,20 @@ def test_a_kubeconfig_replaces_the_clouds_access_and_stays_secret(stack, control
 
 
 @on_eks
+def test_a_new_kubeconfig_serves_the_old_group_however_the_cluster_is_spelt(
+    resource, control_plane, cluster, sandbox, cloud
+):
+    cluster.kubelets.advertise(endpoint=f"https://{refusing_address()}")
+    resource.up(cloud.inputs())
+    old = load(cluster, sandbox)
+    drain = {"kubeconfig": Secret(control_plane.kubeconfig(KUBECONFIG_USER))}
+
+    resource.up(cloud.inputs({"cluster": cloud.cluster_spellings[0]}, drain=drain, **cloud.replacement))
+
+    assert_moved(cluster, sandbox, old)
+
+
+@on_eks
 def test_a_destroy_takes_the_kubeconfig_from_state(resource, control_plane, cluster, sandbox, cloud):
     resource.up(cloud.inputs(drain={"kubeconfig": Secret(control_plane.kubeconfig(KUBECONFIG_USER))}))
     load(cluster, sandbox)

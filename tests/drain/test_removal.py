@@ -1,5 +1,7 @@
 """A removal drains while the pods have somewhere to go, and a destroy does not wait for what cannot happen."""
 
+import time
+
 import pytest
 
 from drain.stage import RESPECT_BUDGETS, SOON, assert_moved, assert_names_a_way_out, load, on_eks, said
@@ -178,3 +180,25 @@ def test_an_empty_last_group_is_closed_to_the_pods_of_another_drain(engine, clus
         engine.together(lambda: loaded.destroy(fails=True), lambda: empty.destroy(fails=True))
 
     assert cordoned >= nodes
+
+
+@on_eks
+def test_no_pod_moves_while_another_group_that_is_going_is_still_open(engine, cluster, sandbox, cloud):
+    loaded, slow = Resource(engine, "loaded"), Resource(engine, "slow")
+    loaded.up(cloud.inputs())
+    load(cluster, sandbox)
+    slow.up(cloud.inputs())
+    going = {node for group in sandbox.groups() for node in group.nodes}
+    cloud.create_outside(sandbox, "other")
+    cluster.wait_for_nodes()
+    sandbox.hold_next("update")
+
+    def is_labelling():
+        return sandbox.requests(cloud.calls.update)
+
+    with engine.when(cluster.cordoned, lambda: (time.sleep(1.5), sandbox.release())):
+        engine.together(slow.destroy, lambda: (sandbox.wait_until(is_labelling), loaded.destroy()))
+
+    first = cluster.evictions()[0]
+    assert {call.name for call in cluster.calls() if call.verb == "patch" and call.time < first.time} == going
+    assert len(cluster.evictions()) == 4

@@ -203,6 +203,15 @@ def test_a_successor_leaves_to_the_cluster_what_its_predecessor_did(resource, sa
     assert "enablePrivateNodes" not in sandbox.group().raw["networkConfig"]
 
 
+def test_a_successor_after_a_delete_goes_by_the_pool_and_not_by_stale_state(resource, sandbox, cloud):
+    resource.up(cloud.inputs(replaceStrategy="DELETE_FIRST"))
+    resource.outputs["gke"]["networkConfig"]["enablePrivateNodes"] = False
+
+    resource.up(cloud.inputs(replaceStrategy="DELETE_FIRST", **cloud.replacement))
+
+    assert "enablePrivateNodes" not in sandbox.group().raw["networkConfig"]
+
+
 def test_a_successor_keeps_public_nodes_that_were_asked_for(resource, sandbox, cloud):
     resource.up(cloud.inputs(network(enablePrivateNodes=False)))
 
@@ -221,6 +230,19 @@ def test_the_read_only_port_is_closed_on_a_pool_that_never_said(resource, sandbo
     (write,) = sandbox.writes()
     assert write.json()["kubeletConfig"].items() >= closed.items()
     assert_settled(resource, closing)
+    assert_settled(resource, program)
+
+
+def test_a_failed_roll_that_was_to_close_the_port_is_made_again_with_it(resource, sandbox, cloud):
+    closed = {"insecureKubeletReadonlyPortEnabled": False}
+    program = resource.import_(sandbox.gke.put_pool({"name": "old", "initialNodeCount": 1})).inputs
+    program = program | {"gke": program["gke"] | node(kubeletConfig=closed)}
+    sandbox.fail_next("roll", cloud.roll_failure)
+    resource.up(program, fails=True)
+
+    resource.up(program)
+
+    assert [write.json()["kubeletConfig"].items() >= closed.items() for write in sandbox.writes()] == [True, True]
     assert_settled(resource, program)
 
 

@@ -1,8 +1,11 @@
 """Nothing is lost: a group that the cloud accepted is in state, and the next run resumes."""
 
+import time
+
 import pytest
 
 from support.checks import assert_mentions, assert_settled
+from support.log_server import LogServer
 from support.resource import Resource
 
 BRIEFLY = 0.7
@@ -285,3 +288,27 @@ def test_the_leftover_of_a_killed_run_is_reported_and_left_alone(resource, engin
 
     resource.destroy()
     assert sandbox.group().id == leftover.id
+
+
+def test_the_engine_hears_each_name_before_the_cloud_does(resource, sandbox, cloud, monkeypatch):
+    """Otherwise a kill could leave a group or a role that no output names."""
+    heard, log = [], LogServer.Log
+
+    def log_slowly(server, request, context):
+        time.sleep(0.2)
+        heard.append((request.message, [write.operation for write in sandbox.writes()]))
+        return log(server, request, context)
+
+    monkeypatch.setattr(LogServer, "Log", log_slowly)
+    resource.up(cloud.inputs(name="web"))
+
+    assert any("web" in message and not writes for message, writes in heard)
+    assert all("CreateRole" not in writes for message, writes in heard if "role" in message)
+
+
+def test_a_proxys_refusal_in_a_preview_names_the_group(resource, sandbox, cloud):
+    sandbox.respond(None, 403, "<html>Blocked by policy</html>", times=None)
+
+    problems = resource.preview(cloud.inputs(name="web"), fails=True).problems
+
+    assert_mentions(problems, "planning web", "403", "Blocked by policy")

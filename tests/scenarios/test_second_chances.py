@@ -118,3 +118,33 @@ def test_a_version_that_is_taken_back_too_late_is_not_passed_over(resource, engi
     assert_mentions(resource.up(before, fails=True).problems, "version", cloud.current_version)
     resource.up(after)
     assert_settled(resource, after)
+
+
+@pytest.mark.clouds("duplo")
+def test_an_update_that_running_again_cannot_mend_says_so(resource, sandbox, cloud):
+    resource.up(cloud.inputs())
+    sandbox.fail_next("update", "InternalFailure", "no capacity")
+
+    assert_mentions(resource.up(cloud.inputs(desiredSize=3), fails=True).problems, "no capacity", "remove the cause")
+
+
+@pytest.mark.clouds("gke")
+@pytest.mark.parametrize(
+    ("blow", "bounds", "size"), [("cancel", {"minSize": 5, "maxSize": 9}, 5), ("kill", {"minSize": 1, "maxSize": 2}, 2)]
+)
+@pytest.mark.parametrize("before", [{"minSize": 3, "maxSize": 6}, {"desiredSize": 3}], ids=["autoscaled", "fixed"])
+def test_a_run_that_ends_between_a_bound_and_the_size_is_resumed(
+    resource, engine, sandbox, cloud, before, blow, bounds, size
+):
+    resource.up(cloud.inputs(**before))
+    sandbox.hold_next("update")
+    with engine.when(lambda: sandbox.requests("UpdateCluster"), getattr(engine, blow)):
+        resource.up(cloud.inputs(**bounds), fails=True)
+    sandbox.release()
+    sandbox.wait_until(lambda: sandbox.group().max == bounds["maxSize"])
+    resource.refresh()
+
+    resource.up(cloud.inputs(**bounds))
+
+    assert sandbox.group().size == size
+    assert_settled(resource, cloud.inputs(**bounds))

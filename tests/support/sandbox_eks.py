@@ -22,7 +22,6 @@ VPC = "vpc-demo"
 PRIVATE_SUBNETS = ["subnet-private-a", "subnet-private-b", "subnet-private-c"]
 PUBLIC_SUBNETS = ["subnet-public-a", "subnet-public-b", "subnet-public-c"]
 ISOLATED_SUBNETS = ["subnet-isolated-a", "subnet-isolated-b", "subnet-isolated-c"]
-CLUSTER_SUBNETS = ["subnet-public-a", "subnet-private-a", "subnet-public-b", "subnet-private-b"]
 
 
 class Eks:

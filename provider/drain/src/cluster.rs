@@ -50,6 +50,8 @@ pub struct Cluster {
 pub(crate) struct State {
     /// Whether each group that this run has tried to delete is still on its way out.
     leaving: HashMap<Selector, bool>,
+    /// Those of them whose nodes are about to be cordoned.
+    pub closing: HashSet<Selector>,
     /// The groups that are to bring new nodes.
     arriving: HashSet<Selector>,
     new_prospects: Vec<Prospect>,
@@ -65,6 +67,11 @@ impl State {
     pub fn has_leaving(&self, node: &Node, since: i64) -> bool {
         let known = self.leaving.iter().find(|(group, _)| node.is_in(group));
         known.map_or_else(|| marks::is_leaving(node, since), |(_, is_leaving)| *is_leaving)
+    }
+
+    /// Whether a drain of this run has yet to cordon the node, so that a pod which landed there would move again.
+    pub fn is_ajar(&self, node: &Node) -> bool {
+        !node.spec.unschedulable && self.closing.iter().any(|group| node.is_in(group) && self.is_leaving(group))
     }
 
     /// Whether this run has said what becomes of the node's group.

@@ -146,6 +146,14 @@ impl<'a> Drain<'a> {
 
     /// Waits for the successor's nodes, and makes sure that every pod can move before the first one does.
     pub async fn prepare(&mut self) -> Result<Work> {
+        let work = self.find_work().await?;
+        if !matches!(work, Work::Nothing { .. }) {
+            self.cluster.state().closing.insert(self.order.group.clone());
+        }
+        Ok(work)
+    }
+
+    async fn find_work(&mut self) -> Result<Work> {
         let mut hopeless_since = None;
         loop {
             let started = Instant::now();

@@ -1,5 +1,8 @@
 //! Decides which pods may be evicted now. It does no I/O.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,

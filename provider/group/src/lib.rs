@@ -31,7 +31,10 @@ pub use nodegroup_drain::{Access, Machine, Selector};
 pub use nodegroup_plugin::{Json, Path, PathSet, decode, mark};
 pub use plan::{
     changes::{Change, Changes},
+    comparison::Comparison,
+    steps::Plan,
     table::{Compare, Field, Table},
 };
-pub use run::{Grace, Poll, READ_LAG, Run};
+pub use run::Run;
+use run::{Grace, READ_LAG};
 pub use shared::{Fresh, Shared};

@@ -104,7 +104,7 @@ impl<'a> Run<'a> {
     }
 
     /// Starts watching something that takes a while.
-    pub fn poll(&self) -> Poll<'a> {
+    pub(crate) fn poll(&self) -> Poll<'a> {
         Poll { run: *self, pause: FIRST_PAUSE }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use nodegroup_group::{Json, Path, Spec, Step, lean};
+use nodegroup_http::upper_case_taint;
 use serde_json::json;
 
 use crate::{Duplo, block::DuploVolume};
@@ -39,7 +40,7 @@ pub fn record(spec: &Spec<Duplo>, aws_effects: bool) -> Json {
             "capacityType": spec.capacity_type,
             "amiType": block.ami_type,
             "additionalLabels": spec.labels,
-            "taints": spec.taints.iter().map(|taint| if aws_effects { taint.in_upper_case() } else { json!(taint) }).collect::<Json>(),
+            "taints": spec.taints.iter().map(|taint| if aws_effects { upper_case_taint(taint) } else { json!(taint) }).collect::<Json>(),
             "tags": spec.tags,
             "allocationTag": block.allocation_tag,
             "instanceVisibility": block.instance_visibility,

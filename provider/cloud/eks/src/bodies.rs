@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use nodegroup_group::{Json, Spec, Step, Taint, lean};
+use nodegroup_http::upper_case_taint;
 use serde_json::json;
 
 use crate::Eks;
@@ -13,7 +14,7 @@ fn with_token(mut body: Json) -> Json {
 }
 
 fn taints<'a>(taints: impl IntoIterator<Item = &'a Taint>) -> Json {
-    taints.into_iter().map(Taint::in_upper_case).collect()
+    taints.into_iter().map(upper_case_taint).collect()
 }
 
 /// EKS replaces this object whole, and takes the count or the percentage but never both.

@@ -166,7 +166,7 @@ impl Eks {
                 faults.refuse("eks.releaseVersion", reason);
             }
             if changes.has("version") {
-                check_not_ahead(&*self.cluster_for(&place, Some(version)).await?, version, faults);
+                Version::check_against(&self.cluster_for(&place, Some(version)).await?.version, version, None, faults);
                 rules::image_exists(target.block.ami_type().unwrap_or_default(), version, faults);
             }
         }
@@ -174,34 +174,13 @@ impl Eks {
     }
 }
 
-fn check_not_ahead(cluster: &Cluster, version: &str, faults: &mut Faults) {
-    if Version::is_later(version, &cluster.version) {
-        faults.refuse_for_now(
-            "version",
-            format!("{version} is ahead of the cluster's {}; upgrade the cluster first", cluster.version),
-        );
-    }
-}
-
 fn choose_version(cluster: &Cluster, spec: &mut Spec<Eks>, neighbour: Option<&Spec<Eks>>, faults: &mut Faults) {
-    let minor = |version: &str| Version::parse(version).map_or(0, |version| version.minor());
-    let is_too_old = |version: &str| minor(version) + VERSION_SKEW < minor(&cluster.version);
-
     let version = match (spec.version.clone(), neighbour.and_then(|neighbour| neighbour.version.clone())) {
         (Some(asked), _) => {
-            check_not_ahead(cluster, &asked, faults);
-            if is_too_old(&asked) {
-                faults.refuse(
-                    "version",
-                    format!(
-                        "{asked} trails the cluster's {} by more than {VERSION_SKEW} minor versions",
-                        cluster.version
-                    ),
-                );
-            }
+            Version::check_against(&cluster.version, &asked, Some(VERSION_SKEW), faults);
             asked
         }
-        (None, Some(inherited)) if !is_too_old(&inherited) => inherited,
+        (None, Some(inherited)) if !Version::trails(&inherited, &cluster.version, VERSION_SKEW) => inherited,
         (None, inherited) => {
             if let Some(inherited) = inherited {
                 faults.warn(

@@ -1,6 +1,7 @@
 //! The bodies of requests.
 
 use nodegroup_group::{CapacityType, Change, Json, Path, Spec, Step, Taint, lean};
+use nodegroup_http::upper_case_taint;
 use nodegroup_plugin::Segment;
 use serde_json::json;
 
@@ -143,7 +144,7 @@ fn taints(declared: &[Taint], owned: &[Taint]) -> Json {
             all.push(taint);
         }
     }
-    all.into_iter().map(Taint::in_upper_case).collect()
+    all.into_iter().map(upper_case_taint).collect()
 }
 
 fn autoscaling(spec: &Spec<Gke>, autoprovisioned: bool) -> Json {

@@ -214,14 +214,7 @@ fn check_network(block: &Block, cluster: &Cluster, faults: &mut Faults) {
 fn check_version(spec: &Spec<Gke>, cluster: &Cluster, faults: &mut Faults) {
     let control_plane = &cluster.current_master_version;
     let version = spec.version.as_ref().unwrap_or(control_plane);
-    let minors = Version::parse(version).zip(Version::parse(control_plane)).map(|(a, b)| (a.minor(), b.minor()));
-    if Version::is_later(version, control_plane) {
-        faults.refuse_for_now("version", format!("{version} is ahead of the cluster's {control_plane}"));
-    } else if minors.is_some_and(|(pool, cluster)| pool + MOST_MINORS_BEHIND < cluster) {
-        let reason =
-            format!("{version} is over {MOST_MINORS_BEHIND} minor versions behind the cluster's {control_plane}");
-        faults.refuse("version", reason);
-    }
+    Version::check_against(control_plane, version, Some(MOST_MINORS_BEHIND), faults);
     let (since, least) = LARGER_DISKS;
     if spec.disk_size_gb.is_some_and(|size| size < least) && !Version::is_later(since, version) {
         faults.refuse("diskSizeGb", format!("must be at least {least} from GKE {since} on"));

@@ -6,6 +6,7 @@ mod client;
 mod endpoint;
 mod message;
 mod pages;
+mod taints;
 
 pub use client::{Http, Service, Trust, install_crypto};
 pub use endpoint::Endpoint;
@@ -13,6 +14,7 @@ pub use message::{Reply, Request, secret_header};
 pub use nodegroup_plugin::conceal;
 pub use pages::{linked_pages, numbered_pages};
 pub use reqwest::{Method, StatusCode, header::HeaderMap};
+pub use taints::upper_case_taint;
 pub use url::Url;
 
 /// The first of these environment variables that is set and not blank.

@@ -119,6 +119,7 @@ impl Reply {
         let text = request.scrub(Error::refused(String::from_utf8_lossy(&self.body))).message;
         let words = text.split_whitespace().take(LONGEST_EXCERPT).collect::<Vec<_>>().join(" ");
         let excerpt = &words[..words.floor_char_boundary(LONGEST_EXCERPT)];
-        Error::new(self.kind(), format!("HTTP {}{}{excerpt}", self.status, if excerpt.is_empty() { "" } else { ": " }))
+        let (host, colon) = (request.url.host_str().unwrap_or_default(), if excerpt.is_empty() { "" } else { ": " });
+        Error::new(self.kind(), format!("HTTP {} from {host}{colon}{excerpt}", self.status))
     }
 }

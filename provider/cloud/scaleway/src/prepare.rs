@@ -189,20 +189,13 @@ impl Scaleway {
 /// A pool is created at, and upgraded to, its cluster's version and no other.
 fn check_version(cluster: &Cluster, asked: &str, faults: &mut Faults) {
     let actual = &cluster.version;
-    match Version::compare(asked, actual) {
-        Some(Ordering::Greater) => {
-            faults.refuse_for_now(
-                "version",
-                format!("{asked} is ahead of the cluster's {actual}; upgrade the cluster first"),
-            );
-        }
-        Some(Ordering::Less) => faults.refuse(
+    Version::check_against(actual, asked, None, faults);
+    if Version::is_later(actual, asked) {
+        let fix = "set that, or remove it";
+        faults.refuse(
             "version",
-            format!(
-                "Scaleway can give a pool only its cluster's version, {actual}, and not {asked}; set that, or remove it"
-            ),
-        ),
-        _ => {}
+            format!("Scaleway can give a pool only its cluster's version, {actual}, and not {asked}; {fix}"),
+        );
     }
 }
 

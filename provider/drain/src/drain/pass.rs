@@ -137,8 +137,11 @@ impl Drain<'_> {
         let left = scene.pods.iter().filter(|pod| counts(pod)).collect::<Vec<_>>();
         let running = scene.running().into_iter().filter(|pod| counts(pod)).collect::<Vec<_>>();
         let mut moves = Moves { left: left.len(), ..self.cordons(scene) };
-        // Every node is closed before a pod moves, so that none moves twice.
-        if scene.own.iter().any(|node| !node.spec.unschedulable) {
+        // Every node that is going is closed before a pod moves, so that none moves twice.
+        let others = || scene.view.nodes.all().filter(|node| scene.leaving.contains(node.name()));
+        if scene.own.iter().any(|node| !node.spec.unschedulable)
+            || !running.is_empty() && others().any(|node| self.cluster.state().is_ajar(node))
+        {
             moves.waiting.push("the nodes are being cordoned".into());
             return moves;
         }

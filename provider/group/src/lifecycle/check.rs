@@ -29,7 +29,6 @@ impl<C: Cloud> Lifecycle<C> {
                 self.memory.note(&context.urn, |notes| {
                     notes.refreshing = false;
                     notes.is_vetted |= is_vetted;
-                    notes.checked_location = Self::location(&props.json);
                     notes.checked = Some(spec.portable);
                 });
             }

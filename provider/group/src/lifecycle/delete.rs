@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use nodegroup_plugin::{Context, Props, Stored};
 
-use super::{Lifecycle, WRITE_LIMIT, memory::Outgoing, removal::half_deleted, state::is_stillborn};
-use crate::{Cloud, DeletionPolicy, Error, Result, Spec, Status, model::drain::DrainRules};
+use super::{
+    Lifecycle, WRITE_LIMIT, memory::Outgoing, predecessor::handover_rules, removal::half_deleted, state::is_stillborn,
+};
+use crate::{Cloud, DeletionPolicy, Error, Group, Result, Run, Spec, Status, model::drain::DrainRules};
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn delete_group(&self, context: &Context, stored: Stored) -> Result<()> {
-        let outputs = Arc::new(Props::split(stored.outputs, None).json);
+        let old_outputs = Props::split(stored.outputs, None);
+        let outputs = &old_outputs.json;
         let declared = self.old_inputs(stored.inputs).map(|olds| olds.spec);
         // The program's own policy wins, or a replaced group that PREVENT holds could never be let go.
         let old_policy = declared.as_ref().and_then(|declared| declared.deletion_policy);
         let policy = self.memory.recall(&context.urn).checked.map_or(old_policy, |checked| checked.deletion_policy);
         // A group that never came up makes way for the next try, which may need its name.
-        let is_retried = is_stillborn(&outputs) && self.memory.recall(&context.urn).outgoing.is_some();
+        let is_retried = is_stillborn(outputs) && self.memory.recall(&context.urn).outgoing.is_some();
         if [policy, old_policy].contains(&Some(DeletionPolicy::Abandon)) && !is_retried {
             context.warn(format!("deletionPolicy is ABANDON, so {} keeps running, unmanaged", stored.id));
             return Ok(());
@@ -23,7 +26,7 @@ impl<C: Cloud> Lifecycle<C> {
 
         let run = self.run(context, WRITE_LIMIT);
         let live = run.ask(|| self.cloud.read(&stored.id, declared.as_ref(), self.memory.just_now())).await?;
-        let live = live.map(|live| live.after(&outputs));
+        let live = live.map(|live| live.after(outputs));
         if let Some(live) = &live {
             if policy == Some(DeletionPolicy::Prevent)
                 && !matches!(live.status, Status::CreateFailed | Status::Deleting)
@@ -32,13 +35,17 @@ impl<C: Cloud> Lifecycle<C> {
             }
             self.memory.note_deleting(&live.id, true);
             // A Create that follows in this run is the second half of a delete-first replacement.
+            let last_seen = Arc::new(self.outputs(live, declared.as_ref(), &[&old_outputs]).json);
             self.memory.note(&context.urn, |notes| {
-                notes.outgoing.get_or_insert_with(|| Outgoing::new(&live.id, outputs.clone()));
+                let outgoing = notes.outgoing.get_or_insert_with(|| Outgoing::new(&live.id, last_seen.clone()));
+                if outgoing.id == live.id {
+                    outgoing.outputs = last_seen;
+                }
             });
-            let rules = self.drain_rules(context, declared.as_ref())?;
+            let rules = self.drain_rules(&run, live, declared.as_ref()).await?;
             self.retire(&run, live, declared.as_ref(), &rules).await?;
         }
-        match live.map(|live| live.spec).or_else(|| Spec::from_json(&outputs).ok()) {
+        match live.map(|live| live.spec).or_else(|| Spec::from_json(outputs).ok()) {
             Some(spec) => {
                 // The drain may have used up the time, and this must not be what fails.
                 let run = self.run(context, WRITE_LIMIT);
@@ -49,14 +56,19 @@ impl<C: Cloud> Lifecycle<C> {
     }
 
     /// Delete is sent only the old inputs, and a stuck drain is mended in the new ones, which Check has seen.
-    fn drain_rules(&self, context: &Context, declared: Option<&Spec<C>>) -> Result<DrainRules> {
-        let notes = self.memory.recall(&context.urn);
+    async fn drain_rules(&self, run: &Run<'_>, live: &Group<C>, declared: Option<&Spec<C>>) -> Result<DrainRules> {
+        let notes = self.memory.recall(&run.context.urn);
         let old = declared.and_then(|declared| declared.drain.as_ref());
-        let mut rules = DrainRules::new(notes.checked.as_ref().map_or(old, |checked| checked.drain.as_ref()))?;
-        // A new kubeconfig is for the successor's cluster.
-        if declared.is_some_and(|declared| Self::location(&declared.to_json()) != notes.checked_location) {
-            rules.kubeconfig = DrainRules::new(old)?.kubeconfig;
-        }
-        Ok(rules)
+        let Some(new) = &notes.checked else { return DrainRules::new(old) };
+        let moves = match notes.current_id.filter(|id| *id != live.id) {
+            _ if DrainRules::new(new.drain.as_ref())?.kubeconfig == old.and_then(|old| old.kubeconfig.clone()) => false,
+            Some(id) if C::recognises(&id) => {
+                let successor = self.current(run, &id, None).await?;
+                successor.is_none_or(|successor| !Self::are_neighbours(&successor.spec, &live.spec))
+            }
+            Some(_) => true,
+            None => notes.outgoing.is_some_and(|outgoing| outgoing.moves),
+        };
+        handover_rules(new, old, moves)
     }
 }

@@ -38,6 +38,7 @@ impl<C: Cloud> Lifecycle<C> {
             return Ok(None);
         }
 
+        let planning = |error: Error| error.during(format!("planning {}", inputs.spec.name.as_deref().unwrap_or("it")));
         let spec = beside(&inputs.spec, outgoing)?;
         let locate = || async {
             let mut spec = spec.clone();
@@ -48,12 +49,12 @@ impl<C: Cloud> Lifecycle<C> {
                 faults.refuse_for_now(C::LOCATION[0], error.message);
                 return faults.finish(context).map(|()| None);
             }
-            other => other?,
+            other => other.map_err(planning)?,
         };
         if faults.knows("name") {
-            self.check_name_is_free(run, &spec, outgoing, &mut faults).await?;
+            self.check_name_is_free(run, &spec, outgoing, &mut faults).await.map_err(planning)?;
         }
-        let legacy = self.legacy(run, &spec, outgoing).await?;
+        let legacy = self.legacy(run, &spec, outgoing).await.map_err(planning)?;
         let predecessor = legacy.as_ref().and_then(|legacy| legacy.spec.as_ref());
         if let Some(held) = predecessor.and_then(|predecessor| predecessor.version.as_deref())
             && outgoing.is_none_or(|outgoing| !outgoing.changes_version)
@@ -66,7 +67,7 @@ impl<C: Cloud> Lifecycle<C> {
             let (mut spec, mut faults) = (spec.clone(), faults.clone());
             self.cloud.prepare(&mut spec, predecessor, &mut faults).await.map(|()| (spec, faults))
         };
-        let (mut spec, faults) = run.ask(prepare).await?;
+        let (mut spec, faults) = run.ask(prepare).await.map_err(planning)?;
         faults.finish(context)?;
         Taint::tidy(&mut spec.taints);
 

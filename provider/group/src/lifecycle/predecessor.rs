@@ -3,7 +3,10 @@
 use nodegroup_plugin::{Context, Props};
 
 use super::{Lifecycle, READ_LIMIT, kubernetes::node_count, memory::Outgoing};
-use crate::{Cloud, DeletionPolicy, Portable, Result, model::drain::DrainRules};
+use crate::{
+    Cloud, DeletionPolicy, Portable, Result,
+    model::drain::{Drain, DrainRules},
+};
 
 /// Whether the predecessor is going to be drained, under settings that are known.
 pub(super) fn is_drained(props: &Props, new: &Portable, outgoing: Option<&Outgoing>) -> bool {
@@ -11,13 +14,18 @@ pub(super) fn is_drained(props: &Props, new: &Portable, outgoing: Option<&Outgoi
     !policies.contains(&Some(DeletionPolicy::Abandon)) && !props.unknowns.touches(&"drain".into())
 }
 
-/// The new inputs decide, but a new kubeconfig is for the successor's cluster.
-pub(super) fn predecessor_rules(new: &Portable, outgoing: Option<&Outgoing>) -> Result<DrainRules> {
+/// The new inputs decide, but if the group `moves`, a new kubeconfig is for the successor's cluster.
+pub(super) fn handover_rules(new: &Portable, old: Option<&Drain>, moves: bool) -> Result<DrainRules> {
     let mut rules = DrainRules::new(new.drain.as_ref())?;
-    if let Some(outgoing) = outgoing.filter(|outgoing| outgoing.moves) {
-        rules.kubeconfig = DrainRules::new(outgoing.inputs.drain.as_ref())?.kubeconfig;
+    if moves {
+        rules.kubeconfig = DrainRules::new(old)?.kubeconfig;
     }
     Ok(rules)
+}
+
+pub(super) fn predecessor_rules(new: &Portable, outgoing: Option<&Outgoing>) -> Result<DrainRules> {
+    let old = outgoing.and_then(|outgoing| outgoing.inputs.drain.as_ref());
+    handover_rules(new, old, outgoing.is_some_and(|outgoing| outgoing.moves))
 }
 
 impl<C: Cloud> Lifecycle<C> {

@@ -32,8 +32,8 @@ impl<C: Cloud> Lifecycle<C> {
         if marker::is_draining(&group.spec) {
             let advice = if is_refresh { "" } else { " Its sizes may be those of the freeze, so check them first." };
             context.warn(format!(
-                "its drain was cut short, and its nodes may be cordoned.{advice} With the group in the program, \
-                 `pulumi up` gives them back"
+                "it is being drained, or its drain was cut short, so its nodes may be cordoned.{advice} `pulumi up` of \
+                 a program that has the group gives them back"
             ));
         }
         let sources = olds.iter().map(|olds| &olds.props).chain([&old_outputs]).collect::<Vec<_>>();

@@ -149,7 +149,7 @@ impl<C: Cloud> Lifecycle<C> {
             let mut faults = Faults::new(&compared.news.props.unknowns, run.context.preview);
             self.cloud.vet(&update, &mut faults).await.map(|()| faults)
         };
-        let mut faults = run.ask(vet).await?;
+        let mut faults = run.ask(vet).await.map_err(|error| error.during(format!("planning {}", live.spec.name())))?;
         self.check_roll(run, &update, &mut faults).await?;
         faults.finish(run.context)
     }

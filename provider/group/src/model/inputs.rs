@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nodegroup_plugin::{Json, mark};
+use nodegroup_plugin::mark;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::drain::Drain;
 
@@ -111,16 +110,6 @@ impl Taint {
     /// Whether the two cannot both be on a node, which knows a taint by its key and effect.
     pub fn clashes_with(&self, other: &Self) -> bool {
         self.key == other.key && self.effect == other.effect
-    }
-
-    /// The taint as AWS and Google spell it, with an effect such as `NO_SCHEDULE`.
-    pub fn in_upper_case(&self) -> Json {
-        let effect = match self.effect {
-            TaintEffect::NoSchedule => "NO_SCHEDULE",
-            TaintEffect::PreferNoSchedule => "PREFER_NO_SCHEDULE",
-            TaintEffect::NoExecute => "NO_EXECUTE",
-        };
-        json!({"key": self.key, "value": self.value, "effect": effect})
     }
 }
 

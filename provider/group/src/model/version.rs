@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use crate::Faults;
+
 /// The numbers of a version: `1.33.4-gke.5` is 1, 33, 4, 5.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version(Vec<u64>);
@@ -28,6 +30,29 @@ impl Version {
     /// Whether `a` is a later version than `b`.
     pub fn is_later(a: &str, b: &str) -> bool {
         Self::compare(a, b) == Some(Ordering::Greater)
+    }
+
+    /// Whether `nodes` are more than `skew` minor versions behind their `cluster`.
+    pub fn trails(nodes: &str, cluster: &str, skew: u64) -> bool {
+        Self::parse(nodes)
+            .zip(Self::parse(cluster))
+            .is_some_and(|(nodes, cluster)| nodes.minor() + skew < cluster.minor())
+    }
+
+    /// Refuses a `version` input that is ahead of its cluster, or more than `skew` minor versions behind it.
+    pub fn check_against(cluster: &str, asked: &str, skew: Option<u64>, faults: &mut Faults) {
+        if Self::is_later(asked, cluster) {
+            faults.refuse_for_now(
+                "version",
+                format!("{asked} is ahead of the cluster's {cluster}; upgrade the cluster first"),
+            );
+        } else if let Some(skew) = skew.filter(|skew| Self::trails(asked, cluster, *skew)) {
+            let fix = "set a later one, or remove it";
+            faults.refuse(
+                "version",
+                format!("{asked} is over {skew} minor versions behind the cluster's {cluster}; {fix}"),
+            );
+        }
     }
 
     /// The 33 of `1.33`.

@@ -18,7 +18,9 @@ pub struct Comparison<'a, C: Cloud> {
     pub declared: &'a Spec<C>,
     /// The number of nodes when it was last read.
     pub current_size: Option<u32>,
+    /// The new inputs whose values are not known yet.
     pub unknowns: &'a PathSet,
+    /// The patterns of `ignoreChanges`.
     pub ignored: &'a [Path],
     /// Whether the group was imported a moment ago, so that what the cloud cannot tell is taken from the program.
     pub adopting: bool,
@@ -33,6 +35,7 @@ struct Sides<'a> {
 }
 
 impl<C: Cloud> Comparison<'_, C> {
+    /// Everything that differs, each with its effect.
     pub fn changes(&self) -> Changes<C::Call> {
         let (mut wanted, mut held, mut declared) = (self.wanted.clone(), self.held.clone(), self.declared.clone());
         for spec in [&mut wanted, &mut held, &mut declared] {
@@ -67,14 +70,17 @@ impl<C: Cloud> Comparison<'_, C> {
 
     /// Adds the inputs whose last roll failed to `changes`, with the values that the group shows unless they change.
     pub fn roll_again(&self, unrolled: &[Path], changes: &mut Changes<C::Call>) {
-        let held = self.held.to_json();
+        if unrolled.is_empty() {
+            return;
+        }
+        let (held, wanted) = (self.held.to_json(), self.wanted.to_json());
         for (path, field) in unrolled.iter().filter_map(|path| Some((path, C::table().field(path)?))) {
             match changes.0.iter_mut().find(|change| change.path == *path) {
                 Some(change) => change.again = true,
                 None => changes.0.push(Change {
                     again: true,
                     reason: Some("its last roll failed".into()),
-                    ..Change::new(field, path.clone(), path.get(&held), path.get(&held))
+                    ..Change::new(field, path.clone(), path.get(&held), path.get(&held).or(path.get(&wanted)))
                 }),
             }
         }

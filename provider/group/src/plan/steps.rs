@@ -17,6 +17,7 @@ pub struct Plan<'a, C: Cloud> {
 }
 
 impl<'a, C: Cloud> Plan<'a, C> {
+    /// A plan that makes those of the changes that need a call.
     pub fn new(wanted: &'a Spec<C>, changes: &Changes<C::Call>) -> Self {
         let pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
         let must_fit =

@@ -1,11 +1,8 @@
-"""Faults that `make chaos` has found, each in its smallest form."""
-
-import time
+"""A delete that stops half way says so, and the next run finishes it or replaces the group."""
 
 import pytest
 
 from support.checks import assert_mentions, assert_settled
-from support.log_server import LogServer
 
 
 def test_an_interrupted_delete_says_that_state_is_behind(resource, engine, sandbox, cloud):
@@ -65,52 +62,6 @@ def test_a_delete_that_fails_with_its_operation_unseen_ends_the_wait(resource, e
 
     with engine.when(lambda: sandbox.requests("ListOperations"), sandbox.release):
         assert_mentions(resource.destroy(fails=True).problems, "disk is in use", "remove the cause")
-
-
-@pytest.mark.clouds("duplo")
-def test_an_update_that_running_again_cannot_mend_says_so(resource, sandbox, cloud):
-    resource.up(cloud.inputs())
-    sandbox.fail_next("update", "InternalFailure", "no capacity")
-
-    assert_mentions(resource.up(cloud.inputs(desiredSize=3), fails=True).problems, "no capacity", "remove the cause")
-
-
-@pytest.mark.clouds("gke")
-@pytest.mark.parametrize(
-    ("blow", "bounds", "size"), [("cancel", {"minSize": 5, "maxSize": 9}, 5), ("kill", {"minSize": 1, "maxSize": 2}, 2)]
-)
-@pytest.mark.parametrize("before", [{"minSize": 3, "maxSize": 6}, {"desiredSize": 3}], ids=["autoscaled", "fixed"])
-def test_a_run_that_ends_between_a_bound_and_the_size_is_resumed(
-    resource, engine, sandbox, cloud, before, blow, bounds, size
-):
-    resource.up(cloud.inputs(**before))
-    sandbox.hold_next("update")
-    with engine.when(lambda: sandbox.requests("UpdateCluster"), getattr(engine, blow)):
-        resource.up(cloud.inputs(**bounds), fails=True)
-    sandbox.release()
-    sandbox.wait_until(lambda: sandbox.group().max == bounds["maxSize"])
-    resource.refresh()
-
-    resource.up(cloud.inputs(**bounds))
-
-    assert sandbox.group().size == size
-    assert_settled(resource, cloud.inputs(**bounds))
-
-
-def test_the_engine_hears_each_name_before_the_cloud_does(resource, sandbox, cloud, monkeypatch):
-    """Otherwise a kill could leave a group or a role that no output names."""
-    heard, log = [], LogServer.Log
-
-    def log_slowly(server, request, context):
-        time.sleep(0.2)
-        heard.append((request.message, [write.operation for write in sandbox.writes()]))
-        return log(server, request, context)
-
-    monkeypatch.setattr(LogServer, "Log", log_slowly)
-    resource.up(cloud.inputs(name="web"))
-
-    assert any("web" in message and not writes for message, writes in heard)
-    assert all("CreateRole" not in writes for message, writes in heard if "role" in message)
 
 
 def test_a_delete_that_the_cloud_fails_names_the_way_out(resource, sandbox, cloud):

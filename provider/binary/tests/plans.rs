@@ -1,0 +1,66 @@
+//! Invariants of an update's calls, over every small change of bounds, on each cloud's own table and without I/O.
+
+use nodegroup_group::{Cloud, Comparison, Group, Json, Path, PathSet, Plan, Spec, decode, lean};
+use serde_json::json;
+
+/// Autoscaled within these bounds, with a label and a taint that have this value.
+fn spec<C: Cloud>((min, max): (u32, u32), value: &str) -> Spec<C> {
+    let taints = [json!({"key": "tier", "value": value, "effect": "NoSchedule"})];
+    let inputs = json!({"minSize": min, "maxSize": max, "labels": {"tier": value}, "taints": taints});
+    let mut located = json!({"duplo": {"scopeIds": ["demo"]}});
+    C::LOCATION.iter().for_each(|path| Path::from(*path).set(&mut located, Some("demo".into())));
+    Spec { portable: decode(&inputs).unwrap(), block: decode(&located[C::KEY]).unwrap() }
+}
+
+/// Makes the plan's calls as a cloud would, and returns them, and whether one carried a size.
+fn carry_out<C: Cloud>(live: &mut Group<C>, wanted: &Spec<C>) -> (Vec<C::Call>, bool) {
+    let comparison = Comparison {
+        wanted,
+        held: &live.spec,
+        declared: &live.spec,
+        current_size: Some(live.size),
+        unknowns: &PathSet::default(),
+        ignored: &[],
+        adopting: false,
+    };
+    let (mut plan, mut calls, mut has_sent_size) = (Plan::new(wanted, &comparison.changes()), Vec::new(), false);
+    while let Some((call, step)) = plan.next(live).unwrap() {
+        assert!(calls.last() < Some(&call), "{call:?} comes after {calls:?}");
+        let (changes, mut inputs) = (step.changes, lean(&live.spec.portable));
+        changes.iter().for_each(|change| change.path.set(&mut inputs, change.to.clone()));
+        if let Json::Number(size) = inputs["desiredSize"].take() {
+            (live.size, has_sent_size) = (size.as_u64().unwrap() as u32, true);
+        }
+        live.spec.portable = decode(&inputs).unwrap();
+        calls.push(call);
+        plan.record(changes);
+    }
+    assert_eq!(plan.unconfirmed(live).iter().count(), 0);
+    (calls, has_sent_size)
+}
+
+fn sends_a_size_only_when_a_bound_demands_it<C: Cloud>() {
+    let all_bounds = (0..4).flat_map(|min| (min + 1..6).map(move |max| (min, max))).collect::<Vec<_>>();
+    for (&old, &new) in all_bounds.iter().flat_map(|old| all_bounds.iter().map(move |new| (old, new))) {
+        for (size, value) in (old.0..=old.1).flat_map(|size| [(size, "web"), (size, "batch")]) {
+            let (mut live, wanted) =
+                (Group { size, ..Group::new("id".into(), spec::<C>(old, "web")) }, spec(new, value));
+
+            let (calls, has_sent_size) = carry_out(&mut live, &wanted);
+
+            let case = format!("{size} nodes, from {old:?} to {new:?}, {value}: {calls:?}");
+            assert_eq!(live.size, size.clamp(new.0, new.1), "{case}");
+            assert_eq!(has_sent_size, live.size != size, "{case}");
+            assert_eq!(calls.is_empty(), old == new && value == "web", "{case}");
+            assert_eq!(lean(&live.spec.portable), lean(&wanted.portable), "{case}");
+        }
+    }
+}
+
+#[test]
+fn an_update_reaches_the_program_in_order_and_leaves_the_size_to_the_autoscaler() {
+    sends_a_size_only_when_a_bound_demands_it::<nodegroup_eks::Eks>();
+    sends_a_size_only_when_a_bound_demands_it::<nodegroup_gke::Gke>();
+    sends_a_size_only_when_a_bound_demands_it::<nodegroup_scaleway::Scaleway>();
+    sends_a_size_only_when_a_bound_demands_it::<nodegroup_duplo::Duplo>();
+}
