@@ -107,6 +107,24 @@ def test_a_new_kubeconfig_serves_the_old_group_however_the_cluster_is_spelt(
 
 
 @on_eks
+@pytest.mark.parametrize("forced", [False, True], ids=["by its inputs", "by flag"])
+def test_the_kubeconfig_of_another_cluster_is_not_used_on_the_old_group(
+    resource, control_plane, cluster, sandbox, cloud, forced
+):
+    resource.up(cloud.inputs())
+    load(cluster, sandbox)
+    cloud.create_outside(sandbox, "other")
+    cluster.settle()
+    drain = {"kubeconfig": Secret(control_plane.kubeconfig(KUBECONFIG_USER))}
+    moved = cloud.inputs({"cluster": sandbox.eks.put_cluster("second")}, drain=drain, replaceStrategy="DELETE_FIRST")
+
+    resource.up(moved, replace=forced, delete_before_replace=True)
+
+    assert cluster.evictions()
+    assert KUBECONFIG_USER not in {call.user for call in cluster.calls()}
+
+
+@on_eks
 def test_a_destroy_takes_the_kubeconfig_from_state(resource, control_plane, cluster, sandbox, cloud):
     resource.up(cloud.inputs(drain={"kubeconfig": Secret(control_plane.kubeconfig(KUBECONFIG_USER))}))
     load(cluster, sandbox)

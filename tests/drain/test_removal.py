@@ -1,7 +1,5 @@
 """A removal drains while the pods have somewhere to go, and a destroy does not wait for what cannot happen."""
 
-import time
-
 import pytest
 
 from drain.stage import RESPECT_BUDGETS, SOON, assert_moved, assert_names_a_way_out, load, on_eks, said
@@ -182,23 +180,47 @@ def test_an_empty_last_group_is_closed_to_the_pods_of_another_drain(engine, clus
     assert cordoned >= nodes
 
 
-@on_eks
-def test_no_pod_moves_while_another_group_that_is_going_is_still_open(engine, cluster, sandbox, cloud):
+@pytest.fixture
+def destroy_beside_a_slow_freeze(engine, cluster, sandbox, cloud):
+    """Destroys a loaded group while an empty one waits for its cloud, until the sandbox is released."""
     loaded, slow = Resource(engine, "loaded"), Resource(engine, "slow")
     loaded.up(cloud.inputs())
     load(cluster, sandbox)
     slow.up(cloud.inputs())
-    going = {node for group in sandbox.groups() for node in group.nodes}
     cloud.create_outside(sandbox, "other")
     cluster.wait_for_nodes()
     sandbox.hold_next("update")
 
-    def is_labelling():
-        return sandbox.requests(cloud.calls.update)
+    def destroy_the_loaded():
+        sandbox.wait_until(lambda: sandbox.requests(cloud.calls.update))
+        loaded.destroy()
 
-    with engine.when(cluster.cordoned, lambda: (time.sleep(1.5), sandbox.release())):
-        engine.together(slow.destroy, lambda: (sandbox.wait_until(is_labelling), loaded.destroy()))
+    return lambda: engine.together(slow.destroy, destroy_the_loaded)
+
+
+@on_eks
+def test_no_pod_moves_while_another_group_that_is_going_is_open(engine, cluster, sandbox, destroy_beside_a_slow_freeze):
+    going = {node for group in sandbox.groups() if group.name != "other" for node in group.nodes}
+
+    def is_waiting():
+        return engine.plugin and any("not cordoned yet" in message.text for message in engine.plugin.messages)
+
+    with engine.when(is_waiting, sandbox.release):
+        destroy_beside_a_slow_freeze()
 
     first = cluster.evictions()[0]
     assert {call.name for call in cluster.calls() if call.verb == "patch" and call.time < first.time} == going
     assert len(cluster.evictions()) == 4
+
+
+@on_eks
+def test_another_groups_freeze_does_not_use_up_a_drains_time(
+    engine, cluster, sandbox, environment, destroy_beside_a_slow_freeze
+):
+    environment["NODEGROUP_DRAIN_TIMEOUT"] = "30s"
+
+    with engine.when(cluster.evictions, sandbox.release):
+        destroy_beside_a_slow_freeze()
+
+    assert cluster.lowest_ready() == {"web": 3}
+    assert sandbox.group().name == "other"

@@ -50,7 +50,7 @@ pub struct Cluster {
 pub(crate) struct State {
     /// Whether each group that this run has tried to delete is still on its way out.
     leaving: HashMap<Selector, bool>,
-    /// Those of them whose nodes are about to be cordoned.
+    /// Those of them whose drain is ready to cordon, and has not ended.
     pub closing: HashSet<Selector>,
     /// The groups that are to bring new nodes.
     arriving: HashSet<Selector>,
@@ -69,9 +69,9 @@ impl State {
         known.map_or_else(|| marks::is_leaving(node, since), |(_, is_leaving)| *is_leaving)
     }
 
-    /// Whether a drain of this run has yet to cordon the node, so that a pod which landed there would move again.
-    pub fn is_ajar(&self, node: &Node) -> bool {
-        !node.spec.unschedulable && self.closing.iter().any(|group| node.is_in(group) && self.is_leaving(group))
+    /// The group of this node, if its drain has yet to cordon it, so that a pod which landed there would move again.
+    pub fn about_to_close(&self, node: &Node) -> Option<&Selector> {
+        self.closing.iter().find(|group| !node.spec.unschedulable && node.is_in(group))
     }
 
     /// Whether this run has said what becomes of the node's group.

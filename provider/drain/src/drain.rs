@@ -185,13 +185,15 @@ impl<'a> Drain<'a> {
         }
     }
 
-    /// Cordons the nodes and evicts their pods, until these are Ready elsewhere.
-    pub async fn evict(&mut self) -> Result<Ending> {
+    /// Cordons the nodes and evicts their pods, until these are Ready elsewhere. For as long as `patience`, it first
+    /// waits for the cordons of the run's other drains.
+    pub async fn evict(&mut self, patience: Duration) -> Result<Ending> {
+        let patient_until = Instant::now() + patience;
         let (cluster, session) = (self.cluster, self.session.clone());
         let mut evictions = FuturesUnordered::new();
         loop {
             let started = Instant::now();
-            if let Some(moves) = self.look(|drain, scene| drain.moves(scene)) {
+            if let Some(moves) = self.look(|drain, scene| drain.moves(scene, started < patient_until)) {
                 evictions.extend(moves.evictions.into_iter().map(|pod| evict(cluster, &session, pod)));
                 self.progress.update(moves.left, moves.waiting);
                 let marked = session.connection.mark(moves.marks, true).await;
@@ -230,6 +232,7 @@ impl<'a> Drain<'a> {
 
     /// Gives the successor's nodes back to the autoscaler and, if the group `stays`, its own back to the scheduler.
     pub async fn undo(&self, stays: bool) -> Result<()> {
+        self.cluster.state().closing.remove(&self.order.group);
         if stays {
             self.session.reinstate(&self.order.group).await?;
         }

@@ -127,7 +127,7 @@ impl Drain<'_> {
         nodes.iter().map(&mut missing).collect()
     }
 
-    pub(super) fn moves(&mut self, scene: &Scene<'_>) -> Moves {
+    pub(super) fn moves(&mut self, scene: &Scene<'_>, is_patient: bool) -> Moves {
         if self.is_last(scene) {
             let ending = if scene.pods.is_empty() { Ending::Emptied } else { Ending::LastNodes { has_pods: true } };
             return Moves { ending: Some(ending), ..self.cordons(scene) };
@@ -137,13 +137,17 @@ impl Drain<'_> {
         let left = scene.pods.iter().filter(|pod| counts(pod)).collect::<Vec<_>>();
         let running = scene.running().into_iter().filter(|pod| counts(pod)).collect::<Vec<_>>();
         let mut moves = Moves { left: left.len(), ..self.cordons(scene) };
-        // Every node that is going is closed before a pod moves, so that none moves twice.
-        let others = || scene.view.nodes.all().filter(|node| scene.leaving.contains(node.name()));
-        if scene.own.iter().any(|node| !node.spec.unschedulable)
-            || !running.is_empty() && others().any(|node| self.cluster.state().is_ajar(node))
-        {
+        // Every node is closed before a pod moves, so that none moves twice.
+        if scene.own.iter().any(|node| !node.spec.unschedulable) {
             moves.waiting.push("the nodes are being cordoned".into());
             return moves;
+        }
+        if is_patient && !running.is_empty() {
+            let state = self.cluster.state();
+            if let Some(other) = scene.view.nodes.all().find_map(|node| state.about_to_close(node)) {
+                moves.waiting.push(format!("the nodes of {}, which is going too, are not cordoned yet", other.value));
+                return moves;
+            }
         }
         // A node leaves its load balancers only after its pods, which may serve through it until then.
         let occupied = left.iter().map(|pod| pod.spec.node_name.as_str()).collect::<HashSet<_>>();

@@ -26,9 +26,14 @@ impl<C: Cloud> Lifecycle<C> {
                     Self::choose_name(context, &request, &mut props, &mut faults);
                 }
                 all.extend(faults.report(context));
+                let mut location = Json::Object(Default::default());
+                for path in C::LOCATION.iter().map(|path| Path::from(*path)) {
+                    path.set(&mut location, path.get(&props.json).cloned());
+                }
                 self.memory.note(&context.urn, |notes| {
                     notes.refreshing = false;
                     notes.is_vetted |= is_vetted;
+                    notes.checked_location = location;
                     notes.checked = Some(spec.portable);
                 });
             }

@@ -7,7 +7,7 @@ use nodegroup_plugin::{Context, Props, Stored};
 use super::{
     Lifecycle, WRITE_LIMIT, memory::Outgoing, predecessor::handover_rules, removal::half_deleted, state::is_stillborn,
 };
-use crate::{Cloud, DeletionPolicy, Error, Group, Result, Run, Spec, Status, model::drain::DrainRules};
+use crate::{Cloud, DeletionPolicy, Error, Group, Json, Path, Result, Spec, Status, model::drain::DrainRules};
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn delete_group(&self, context: &Context, stored: Stored) -> Result<()> {
@@ -42,7 +42,7 @@ impl<C: Cloud> Lifecycle<C> {
                     outgoing.outputs = last_seen;
                 }
             });
-            let rules = self.drain_rules(&run, live, declared.as_ref()).await?;
+            let rules = self.drain_rules(context, live, declared.as_ref())?;
             self.retire(&run, live, declared.as_ref(), &rules).await?;
         }
         match live.map(|live| live.spec).or_else(|| Spec::from_json(outputs).ok()) {
@@ -56,19 +56,24 @@ impl<C: Cloud> Lifecycle<C> {
     }
 
     /// Delete is sent only the old inputs, and a stuck drain is mended in the new ones, which Check has seen.
-    async fn drain_rules(&self, run: &Run<'_>, live: &Group<C>, declared: Option<&Spec<C>>) -> Result<DrainRules> {
-        let notes = self.memory.recall(&run.context.urn);
+    fn drain_rules(&self, context: &Context, live: &Group<C>, declared: Option<&Spec<C>>) -> Result<DrainRules> {
+        let notes = self.memory.recall(&context.urn);
         let old = declared.and_then(|declared| declared.drain.as_ref());
-        let Some(new) = &notes.checked else { return DrainRules::new(old) };
-        let moves = match notes.current_id.filter(|id| *id != live.id) {
-            _ if DrainRules::new(new.drain.as_ref())?.kubeconfig == old.and_then(|old| old.kubeconfig.clone()) => false,
-            Some(id) if C::recognises(&id) => {
-                let successor = self.current(run, &id, None).await?;
-                successor.is_none_or(|successor| !Self::are_neighbours(&successor.spec, &live.spec))
-            }
-            Some(_) => true,
-            None => notes.outgoing.is_some_and(|outgoing| outgoing.moves),
-        };
-        handover_rules(new, old, moves)
+        match &notes.checked {
+            Some(new) => handover_rules(new, old, !Self::is_at(live, &notes.checked_location)),
+            None => DrainRules::new(old),
+        }
+    }
+
+    /// Whether the group is where these inputs say, however they spell it. A part that they leave out stays as it is.
+    fn is_at(group: &Group<C>, location: &Json) -> bool {
+        let (held, paths) = (group.spec.to_json(), || C::LOCATION.iter().map(|path| Path::from(*path)));
+        let mut asked = held.clone();
+        paths().for_each(|path| path.set(&mut asked, path.get(location).cloned()));
+        location.get(C::KEY).is_some()
+            && Spec::<C>::from_json(&asked).is_ok_and(|asked| {
+                let asked = asked.aligned(&group.spec, &group.id).to_json();
+                paths().all(|path| path.get(&asked).is_none_or(|part| Some(part) == path.get(&held)))
+            })
     }
 }

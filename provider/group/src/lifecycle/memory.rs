@@ -19,6 +19,8 @@ const JUST_NOW: Duration = Duration::from_secs(1);
 pub struct Notes {
     /// Its inputs in this run's program. Delete is sent only the old ones.
     pub checked: Option<Portable>,
+    /// Those of the inputs that say where it is.
+    pub checked_location: Json,
     /// Whether it was read and not checked since, so that a Diff is the backward one of a refresh.
     pub refreshing: bool,
     /// Whether it was imported in this run.
