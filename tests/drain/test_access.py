@@ -93,17 +93,41 @@ def test_a_kubeconfig_replaces_the_clouds_access_and_stays_secret(stack, control
 
 
 @on_eks
+@pytest.mark.parametrize("strategy", ["CREATE_FIRST", "DELETE_FIRST"])
 def test_a_new_kubeconfig_serves_the_old_group_however_the_cluster_is_spelt(
-    resource, control_plane, cluster, sandbox, cloud
+    resource, control_plane, cluster, sandbox, cloud, strategy
 ):
     cluster.kubelets.advertise(endpoint=f"https://{refusing_address()}")
     resource.up(cloud.inputs())
     old = load(cluster, sandbox)
     drain = {"kubeconfig": Secret(control_plane.kubeconfig(KUBECONFIG_USER))}
 
-    resource.up(cloud.inputs({"cluster": cloud.cluster_spellings[0]}, drain=drain, **cloud.replacement))
+    respelt = {"cluster": cloud.cluster_spellings[0], "region": "US-EAST-1"}
 
-    assert_moved(cluster, sandbox, old)
+    resource.up(cloud.inputs(respelt, drain=drain, replaceStrategy=strategy, **cloud.replacement))
+
+    assert sandbox.group().id != old.id
+    assert {call.user for call in cluster.calls()} == {KUBECONFIG_USER}
+
+
+@on_eks
+def test_a_successor_in_a_new_default_region_keeps_its_kubeconfig_to_itself(
+    resource, environment, control_plane, cluster, sandbox, cloud
+):
+    by_name = {"cluster": cloud.cluster_spellings[0]}
+    resource.up(cloud.inputs(by_name))
+    load(cluster, sandbox)
+    cloud.create_outside(sandbox, "other")
+    cluster.settle()
+    sandbox.eks.put_cluster(region="eu-west-1")
+    environment["AWS_REGION"] = "eu-west-1"
+    drain = {"kubeconfig": Secret(control_plane.kubeconfig(KUBECONFIG_USER))}
+
+    resource.up(cloud.inputs(by_name, drain=drain), replace=True)
+
+    assert "eu-west-1" in resource.id
+    assert KUBECONFIG_USER not in {call.user for call in cluster.evictions()}
+    assert cluster.evictions()
 
 
 @on_eks

@@ -7,7 +7,7 @@ use nodegroup_plugin::{Context, Props, Stored};
 use super::{
     Lifecycle, WRITE_LIMIT, memory::Outgoing, predecessor::handover_rules, removal::half_deleted, state::is_stillborn,
 };
-use crate::{Cloud, DeletionPolicy, Error, Group, Json, Path, Result, Spec, Status, model::drain::DrainRules};
+use crate::{Cloud, DeletionPolicy, Error, Group, Json, Path, Result, Run, Spec, Status, model::drain::DrainRules};
 
 impl<C: Cloud> Lifecycle<C> {
     pub(super) async fn delete_group(&self, context: &Context, stored: Stored) -> Result<()> {
@@ -42,7 +42,7 @@ impl<C: Cloud> Lifecycle<C> {
                     outgoing.outputs = last_seen;
                 }
             });
-            let rules = self.drain_rules(context, live, declared.as_ref())?;
+            let rules = self.drain_rules(&run, live, declared.as_ref()).await?;
             self.retire(&run, live, declared.as_ref(), &rules).await?;
         }
         match live.map(|live| live.spec).or_else(|| Spec::from_json(outputs).ok()) {
@@ -56,13 +56,19 @@ impl<C: Cloud> Lifecycle<C> {
     }
 
     /// Delete is sent only the old inputs, and a stuck drain is mended in the new ones, which Check has seen.
-    fn drain_rules(&self, context: &Context, live: &Group<C>, declared: Option<&Spec<C>>) -> Result<DrainRules> {
-        let notes = self.memory.recall(&context.urn);
+    async fn drain_rules(&self, run: &Run<'_>, live: &Group<C>, declared: Option<&Spec<C>>) -> Result<DrainRules> {
+        let notes = self.memory.recall(&run.context.urn);
         let old = declared.and_then(|declared| declared.drain.as_ref());
-        match &notes.checked {
-            Some(new) => handover_rules(new, old, !Self::is_at(live, &notes.checked_location)),
-            None => DrainRules::new(old),
+        let Some(new) = &notes.checked else { return DrainRules::new(old) };
+        let mut moves = !Self::is_at(live, &notes.checked_location);
+        // The provider's default region or project may have taken the successor elsewhere.
+        if [new.drain.as_ref(), old].iter().flatten().any(|drain| drain.kubeconfig.is_some())
+            && let Some(id) = notes.current_id.filter(|id| *id != live.id && C::recognises(id))
+            && let Ok(Some(successor)) = self.current(run, &id, None).await
+        {
+            moves = !Self::are_neighbours(&successor.spec, &live.spec);
         }
+        handover_rules(new, old, moves)
     }
 
     /// Whether the group is where these inputs say, however they spell it. A part that they leave out stays as it is.
@@ -73,7 +79,11 @@ impl<C: Cloud> Lifecycle<C> {
         location.get(C::KEY).is_some()
             && Spec::<C>::from_json(&asked).is_ok_and(|asked| {
                 let asked = asked.aligned(&group.spec, &group.id).to_json();
-                paths().all(|path| path.get(&asked).is_none_or(|part| Some(part) == path.get(&held)))
+                paths().filter(|path| path.get(&asked).is_some()).all(|path| {
+                    C::table()
+                        .field(&path)
+                        .is_some_and(|field| field.satisfied(&path, path.get(&asked), path.get(&held)))
+                })
             })
     }
 }

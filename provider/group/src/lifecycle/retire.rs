@@ -200,7 +200,7 @@ impl<C: Cloud> Lifecycle<C> {
                 tolerate(run, "the drain goes on without its freeze or label", frozen.await)?;
                 deadline += started.elapsed();
             }
-            until(run, deadline, drain.evict(limit / 4)).await
+            until(run, deadline, drain.evict(deadline.saturating_duration_since(Instant::now()) / 4)).await
         };
         let outcome: Result<_> = steps.await;
         let late =
