@@ -106,8 +106,8 @@ def test_a_new_kubeconfig_serves_the_old_group_however_the_cluster_is_spelt(
 
     resource.up(cloud.inputs(respelt, drain=drain, replaceStrategy=strategy, **cloud.replacement))
 
-    assert sandbox.group().id != old.id
     assert {call.user for call in cluster.calls()} == {KUBECONFIG_USER}
+    assert_moved(cluster, sandbox, old)
 
 
 @on_eks
@@ -208,3 +208,33 @@ def test_a_token_that_expires_during_a_drain_is_renewed(resource, engine, enviro
 
     assert cluster.lowest_ready() == {"web": 3}
     assert_moved(cluster, sandbox, old)
+
+
+@pytest.mark.clouds("gke", "duplo")
+def test_credentials_that_cannot_be_renewed_end_the_drain_long_before_its_timeout(
+    resource, engine, cluster, sandbox, cloud
+):
+    resource.up(cloud.inputs())
+    old = load(cluster, sandbox)
+    cloud.create_outside(sandbox, "other")
+    cluster.settle()
+    cluster.kubelets.hold_pods()
+
+    def expire():
+        cloud.expire_credentials(sandbox)
+        if cloud.name == "duplo":
+            sandbox.duplo.put_resource_group(kubernetes_token="the-next-token")
+        time.sleep(API_SERVER_REMEMBERS_TOKENS_SECONDS)
+        cluster.kubelets.release()
+
+    with engine.when(cluster.evictions, expire):
+        run = resource.destroy(fails=True)
+
+    assert_mentions(run.problems, "could not be renewed", "The group stays")
+    assert_mentions(run.warnings, "`pulumi up --refresh`")
+
+    cloud.expire_credentials(sandbox, expired=False)
+    resource.refresh()
+    resource.up(cloud.inputs())
+    assert sandbox.group(old.id).nodes == old.nodes
+    assert cluster.marks() == {}

@@ -14,6 +14,8 @@ use crate::Result;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long the API server may turn away even new credentials. Its authenticator can fail for a moment.
+const LOCKOUT: Duration = Duration::from_secs(20);
 
 /// What a cloud hands out for its cluster.
 #[derive(Clone)]
@@ -82,6 +84,8 @@ impl Access {
 pub(crate) struct Connection {
     credentials: Credentials,
     client: Mutex<Option<(Client, Instant)>>,
+    /// When credentials were first turned away, since they were last known to be good.
+    turned_away: parking_lot::Mutex<Option<Instant>>,
 }
 
 /// A request that failed.
@@ -126,11 +130,14 @@ fn describe(error: &(dyn std::error::Error + 'static)) -> String {
 
 impl Connection {
     pub fn new(credentials: Credentials) -> Self {
-        Self { credentials, client: Mutex::default() }
+        Self { credentials, client: Mutex::default(), turned_away: Default::default() }
     }
 
     /// The client. With `refused`, one made after that time, when the one before was turned away.
     pub async fn client(&self, refused: Option<Instant>) -> Result<Client> {
+        if refused.is_some() {
+            self.turned_away.lock().get_or_insert_with(Instant::now);
+        }
         let mut current = self.client.lock().await;
         if let Some((client, made)) = &*current
             && refused.is_none_or(|refused| *made > refused)
@@ -162,15 +169,31 @@ impl Connection {
     where
         F: Future<Output = kube::Result<T>>,
     {
-        let attempt = async |refused| {
-            let client = self.client(refused).await?;
+        let attempt = async |client| {
             let server = format!("no answer within {} s", REQUEST_TIMEOUT.as_secs());
             Ok(tokio::time::timeout(REQUEST_TIMEOUT, request(client)).await.map_err(|_| server)??)
         };
         let sent = Instant::now();
-        match attempt(None).await {
-            Err(Refusal { code: Some(401), .. }) => attempt(Some(sent)).await,
+        match attempt(self.client(None).await?).await {
+            Err(refusal @ Refusal { code: Some(401), .. }) => {
+                attempt(self.client(Some(sent)).await.map_err(|message| Refusal { message, ..refusal })?).await
+            }
             other => other,
+        }
+    }
+
+    /// Fails once the credentials have run out for good, since no wait would mend that.
+    pub async fn check_access(&self) -> Result<()> {
+        if self.turned_away.lock().is_none_or(|since| since.elapsed() < LOCKOUT) {
+            return Ok(());
+        }
+        let answer = self.request(|client| async move { client.apiserver_version().await }).await;
+        *self.turned_away.lock() = None;
+        match answer {
+            Err(Refusal { code: Some(401), message, .. }) => Err(format!(
+                "the credentials for Kubernetes have expired, and could not be renewed ({message}). Renew them"
+            )),
+            _ => Ok(()),
         }
     }
 }

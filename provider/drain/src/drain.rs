@@ -156,6 +156,7 @@ impl<'a> Drain<'a> {
     async fn find_work(&mut self) -> Result<Work> {
         let mut hopeless_since = None;
         loop {
+            self.session.connection.check_access().await?;
             let started = Instant::now();
             match self.look(|drain, scene| drain.outlook(scene)) {
                 Some(Outlook::Clear(work)) => {
@@ -193,19 +194,20 @@ impl<'a> Drain<'a> {
         let mut evictions = FuturesUnordered::new();
         loop {
             let started = Instant::now();
-            if let Some(moves) = self.look(|drain, scene| drain.moves(scene, started < patient_until)) {
-                evictions.extend(moves.evictions.into_iter().map(|pod| evict(cluster, &session, pod)));
-                self.progress.update(moves.left, moves.waiting);
-                let marked = session.connection.mark(moves.marks, true).await;
-                match (marked, moves.ending) {
-                    (_, Some(ending @ Ending::LastNodes { .. })) => return Ok(ending),
-                    (Err(error), _) => self.api_fails(&error),
-                    (Ok(()), Some(Ending::Emptied)) => match self.confirm().await {
-                        Ok(true) => return Ok(Ending::Emptied),
-                        Ok(false) => {}
-                        Err(error) => self.api_fails(&error),
-                    },
-                    (Ok(()), None) => {}
+            let mut moves = self.look(|drain, scene| drain.moves(scene, started < patient_until));
+            let pods = moves.iter_mut().flat_map(|moves| std::mem::take(&mut moves.evictions));
+            evictions.extend(pods.map(|pod| evict(cluster, &session, pod)));
+            {
+                // An eviction that is left standing could hold the client, whose credentials it is renewing.
+                let mut acting = std::pin::pin!(self.act(moves));
+                let ending = loop {
+                    tokio::select! {
+                        Some(outcome) = evictions.next() => outcome?,
+                        ending = &mut acting => break ending?,
+                    }
+                };
+                if let Some(ending) = ending {
+                    return Ok(ending);
                 }
             }
             let mut pause = std::pin::pin!(next_pass(&mut self.changed, started));
@@ -216,6 +218,19 @@ impl<'a> Drain<'a> {
                 }
             }
         }
+    }
+
+    /// Makes the moves other than evictions, and says whether the drain has ended.
+    async fn act(&mut self, moves: Option<Moves>) -> Result<Option<Ending>> {
+        self.session.connection.check_access().await?;
+        let Some(moves) = moves else { return Ok(None) };
+        self.progress.update(moves.left, moves.waiting);
+        let ending = match (self.session.connection.mark(moves.marks, true).await, moves.ending) {
+            (Ok(()), Some(Ending::Emptied)) => self.confirm().await.map(|is_empty| moves.ending.filter(|_| is_empty)),
+            (Err(error), None | Some(Ending::Emptied)) => Err(error),
+            (_, ending) => Ok(ending),
+        };
+        Ok(ending.inspect_err(|error| self.api_fails(error)).unwrap_or_default())
     }
 
     /// Gives load balancers time to stop sending to the emptied nodes, if the cluster may have any.

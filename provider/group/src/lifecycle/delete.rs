@@ -62,7 +62,8 @@ impl<C: Cloud> Lifecycle<C> {
         let Some(new) = &notes.checked else { return DrainRules::new(old) };
         let mut moves = !Self::is_at(live, &notes.checked_location);
         // The provider's default region or project may have taken the successor elsewhere.
-        if [new.drain.as_ref(), old].iter().flatten().any(|drain| drain.kubeconfig.is_some())
+        if !moves
+            && [new.drain.as_ref(), old].iter().flatten().any(|drain| drain.kubeconfig.is_some())
             && let Some(id) = notes.current_id.filter(|id| *id != live.id && C::recognises(id))
             && let Ok(Some(successor)) = self.current(run, &id, None).await
         {
