@@ -3,6 +3,7 @@
 import base64
 import json
 import secrets
+import json
 import time
 
 import pytest
@@ -210,7 +211,7 @@ def test_a_token_that_expires_during_a_drain_is_renewed(resource, engine, enviro
     assert_moved(cluster, sandbox, old)
 
 
-@pytest.mark.clouds("gke", "duplo")
+@pytest.mark.clouds("duplo")
 def test_credentials_that_cannot_be_renewed_end_the_drain_long_before_its_timeout(
     resource, engine, cluster, sandbox, cloud
 ):
@@ -222,8 +223,7 @@ def test_credentials_that_cannot_be_renewed_end_the_drain_long_before_its_timeou
 
     def expire():
         cloud.expire_credentials(sandbox)
-        if cloud.name == "duplo":
-            sandbox.duplo.put_resource_group(kubernetes_token="the-next-token")
+        sandbox.duplo.put_resource_group(kubernetes_token="the-next-token")
         time.sleep(API_SERVER_REMEMBERS_TOKENS_SECONDS)
         cluster.kubelets.release()
 
@@ -238,3 +238,23 @@ def test_credentials_that_cannot_be_renewed_end_the_drain_long_before_its_timeou
     resource.up(cloud.inputs())
     assert sandbox.group(old.id).nodes == old.nodes
     assert cluster.marks() == {}
+
+
+@on_eks
+def test_a_credential_command_that_stops_working_ends_the_drain(
+    resource, engine, home, control_plane, cluster, sandbox, cloud
+):
+    status = {"token": control_plane.tokens[KUBECONFIG_USER], "expirationTimestamp": "2020-01-01T00:00:00Z"}
+    session, version = home / "session.json", "client.authentication.k8s.io/v1"
+    session.write_text(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status}))
+    kubeconfig = json.loads(control_plane.kubeconfig(KUBECONFIG_USER))
+    kubeconfig["users"][0]["user"] = {"exec": {"apiVersion": version, "command": "/bin/cat", "args": [str(session)]}}
+    resource.up(cloud.inputs(drain={"kubeconfig": Secret(json.dumps(kubeconfig))}))
+    old = load(cluster, sandbox)
+    cloud.create_outside(sandbox, "other")
+    cluster.settle()
+
+    with engine.when(cluster.evictions, session.unlink):
+        assert_mentions(resource.destroy(fails=True).problems, "could not be renewed", "run its command by hand")
+
+    assert sandbox.group(old.id).nodes == old.nodes

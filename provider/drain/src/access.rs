@@ -111,7 +111,10 @@ impl From<Refusal> for String {
 
 impl From<kube::Error> for Refusal {
     fn from(error: kube::Error) -> Self {
-        let kube::Error::Api(status) = error else { return describe(&error).into() };
+        let kube::Error::Api(status) = error else {
+            // A credential command that fails is as good as a token that is turned away.
+            return Self { code: is_about_credentials(&error).then_some(401), ..describe(&error).into() };
+        };
         let causes = status.details.map(|details| details.causes).unwrap_or_default();
         let words = std::iter::once(&status.message).chain(causes.iter().map(|cause| &cause.message));
         let message = words.map(|text| text.chars().take(300).collect::<String>()).collect::<Vec<_>>().join(" ");
@@ -119,13 +122,22 @@ impl From<kube::Error> for Refusal {
     }
 }
 
-fn describe(error: &(dyn std::error::Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source()).collect::<Vec<_>>();
+type AnyError = dyn std::error::Error + 'static;
+
+fn causes(error: &AnyError) -> impl Iterator<Item = &AnyError> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+fn is_about_credentials(error: &AnyError) -> bool {
+    causes(error).any(|error| error.is::<kube::client::AuthError>())
+}
+
+fn describe(error: &AnyError) -> String {
     // The error of a credential command holds its output and its environment.
-    if chain.iter().any(|error| error.is::<kube::client::AuthError>()) {
+    if is_about_credentials(error) {
         return "the kubeconfig's credentials could not be had; run its command by hand to see why".into();
     }
-    chain.last().map(ToString::to_string).unwrap_or_default()
+    causes(error).last().map(ToString::to_string).unwrap_or_default()
 }
 
 impl Connection {
@@ -174,12 +186,20 @@ impl Connection {
             Ok(tokio::time::timeout(REQUEST_TIMEOUT, request(client)).await.map_err(|_| server)??)
         };
         let sent = Instant::now();
-        match attempt(self.client(None).await?).await {
+        let answer = match attempt(self.client(None).await?).await {
             Err(refusal @ Refusal { code: Some(401), .. }) => {
                 attempt(self.client(Some(sent)).await.map_err(|message| Refusal { message, ..refusal })?).await
             }
             other => other,
+        };
+        if answer.as_ref().err().is_none_or(|refusal| refusal.code.is_some_and(|code| code != 401)) {
+            self.note_let_in();
         }
+        answer
+    }
+
+    pub fn note_let_in(&self) {
+        *self.turned_away.lock() = None;
     }
 
     /// Fails once the credentials have run out for good, since no wait would mend that.
@@ -188,7 +208,6 @@ impl Connection {
             return Ok(());
         }
         let answer = self.request(|client| async move { client.apiserver_version().await }).await;
-        *self.turned_away.lock() = None;
         match answer {
             Err(Refusal { code: Some(401), message, .. }) => Err(format!(
                 "the credentials for Kubernetes have expired, and could not be renewed ({message}). Renew them"

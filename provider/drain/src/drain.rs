@@ -1,9 +1,11 @@
 //! The drain of one group: a pass over the cluster each time that it changes, until nothing is left.
 
+mod confirm;
+mod order;
 mod pass;
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -16,76 +18,22 @@ use kube::{
 use nodegroup_plugin::Context;
 use tokio::{sync::watch, time::Instant};
 
+pub use self::order::{Ending, Order, Successor, Work};
 use crate::{
-    Cluster, Machine, Prospect, Result, Selector, Session,
+    Cluster, Result, Session,
     marks::{self, Mark},
-    objects::{Node, Pod, Service},
+    objects::{Pod, Service},
     progress::Progress,
     scene::Scene,
-    some_of,
 };
 
 /// How long a drain that cannot succeed waits to see whether the other groups are being deleted too.
 const DESTROY_SKEW: Duration = Duration::from_secs(3);
 /// The longest time between passes, for what is due by the clock.
 const TICK: Duration = Duration::from_secs(1);
-/// How long past the end of its grace period a terminating pod is waited for.
-const OVERDUE_SECONDS: i64 = 60;
 /// How long load balancers get to let go of the emptied nodes.
 const DEREGISTRATION: Duration = Duration::from_secs(20);
 const MOST_EVICTIONS_IN_FLIGHT: usize = 64;
-
-/// What is to be drained.
-#[derive(Clone, Debug)]
-pub struct Order {
-    /// The group.
-    pub group: Selector,
-    /// The group that takes over.
-    pub successor: Option<Successor>,
-    /// The other groups that an autoscaler can grow.
-    pub prospects: Vec<Prospect>,
-    /// Whether the caller goes on at its timeout, so that a pod which can never move is no reason to give up early.
-    pub force: bool,
-}
-
-/// The group that takes over.
-#[derive(Clone, Debug)]
-pub struct Successor {
-    /// Its nodes.
-    pub group: Selector,
-    /// How many of them must be Ready before a pod moves.
-    pub nodes: u32,
-    /// The keys of the taints that its program gives it.
-    pub taint_keys: Vec<String>,
-    /// Its machine type, if the cloud tells.
-    pub machine: Option<Machine>,
-}
-
-/// How a drain ended well.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// Every pod has moved.
-    Emptied,
-    /// The cluster's last nodes are going, so the pods have nowhere to move to.
-    LastNodes {
-        /// Whether the group has any.
-        has_pods: bool,
-    },
-}
-
-/// What a drain has to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Work {
-    /// The cluster's last nodes are going, and no drain will move a pod.
-    Nothing {
-        /// Whether the group has any.
-        has_pods: bool,
-    },
-    /// No pod of the nodes is to move, and none may come.
-    Cordon,
-    /// There are pods to move.
-    Evict,
-}
 
 /// A drain in progress. Its steps never time out by themselves, and may be dropped at any point.
 pub struct Drain<'a> {
@@ -156,7 +104,7 @@ impl<'a> Drain<'a> {
     async fn find_work(&mut self) -> Result<Work> {
         let mut hopeless_since = None;
         loop {
-            self.session.connection.check_access().await?;
+            self.check_access().await?;
             let started = Instant::now();
             match self.look(|drain, scene| drain.outlook(scene)) {
                 Some(Outlook::Clear(work)) => {
@@ -222,7 +170,7 @@ impl<'a> Drain<'a> {
 
     /// Makes the moves other than evictions, and says whether the drain has ended.
     async fn act(&mut self, moves: Option<Moves>) -> Result<Option<Ending>> {
-        self.session.connection.check_access().await?;
+        self.check_access().await?;
         let Some(moves) = moves else { return Ok(None) };
         self.progress.update(moves.left, moves.waiting);
         let ending = match (self.session.connection.mark(moves.marks, true).await, moves.ending) {
@@ -259,6 +207,11 @@ impl<'a> Drain<'a> {
         }
     }
 
+    /// A forced drain waits all the same, since its caller goes on at the timeout.
+    async fn check_access(&self) -> Result<()> {
+        if self.order.force { Ok(()) } else { self.session.connection.check_access().await }
+    }
+
     async fn mark_or_wait(&mut self, marks: Option<Vec<(String, Vec<Mark>)>>) {
         if let Err(error) = self.session.connection.mark(marks.unwrap_or_default(), true).await {
             self.api_fails(&error);
@@ -280,38 +233,6 @@ impl<'a> Drain<'a> {
         }
         let scene = Scene::new(&view, &self.order.group, &self.cluster.state(), self.since);
         Some(look(self, &scene))
-    }
-
-    /// Asks the API server itself whether the nodes are empty, and warns of the pods that are given up on.
-    async fn confirm(&self) -> Result<bool> {
-        let connection = &self.session.connection;
-        let mut nodes: Vec<Node> = connection.list(None).await?;
-        nodes.retain(|node| node.is_in(&self.order.group));
-        let lists = nodes.iter().map(|node| async move {
-            let pods: Vec<Pod> = connection.list(Some(format!("spec.nodeName={}", node.name()))).await?;
-            Ok(pods.into_iter().filter(Pod::must_move).map(|pod| self.excuse(&pod, node)).collect::<Vec<_>>())
-        });
-        let excuses = marks::all(lists.collect()).await?.into_iter().flatten().collect::<Option<BTreeSet<_>>>();
-        let Some(excuses) = excuses.filter(|_| nodes.iter().all(|node| node.spec.unschedulable)) else {
-            return Ok(false);
-        };
-        if !excuses.is_empty() {
-            self.progress.context.warn(format!("these pods go down with their nodes: {}", some_of(excuses, "; ")));
-        }
-        Ok(true)
-    }
-
-    /// Why a pod that is still on its node is not waited for.
-    fn excuse(&self, pod: &Pod, node: &Node) -> Option<String> {
-        let is_replacement =
-            || !self.original.contains(pod.uid()) && pod.owner().is_some_and(|owner| self.owners.contains(&owner.uid));
-        let reason = match &pod.metadata.deletion_timestamp {
-            Some(_) if node.is_unreachable() => "its node is unreachable",
-            Some(due) if marks::now() > due.0.as_second() + OVERDUE_SECONDS => "it does not finish terminating",
-            None if pod.ignores_cordon() && is_replacement() => "it tolerates the cordon, and came back",
-            _ => return None,
-        };
-        Some(format!("{} ({reason})", pod.title()))
     }
 }
 

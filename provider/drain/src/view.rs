@@ -102,6 +102,7 @@ impl Watched {
                 Event::Init => listed.clear(),
                 Event::InitApply(object) => drop(listed.insert(object.title(), Arc::new(object))),
                 Event::InitDone => {
+                    connection.note_let_in();
                     *table(&mut self.view()) = Table { objects: std::mem::take(&mut listed), health: Some(Ok(())) }
                 }
                 Event::Apply(object) => drop(table(&mut self.view()).objects.insert(object.title(), Arc::new(object))),
