@@ -3,7 +3,6 @@
 import base64
 import json
 import secrets
-import json
 import time
 
 import pytest
@@ -240,21 +239,35 @@ def test_credentials_that_cannot_be_renewed_end_the_drain_long_before_its_timeou
     assert cluster.marks() == {}
 
 
-@on_eks
-def test_a_credential_command_that_stops_working_ends_the_drain(
-    resource, engine, home, control_plane, cluster, sandbox, cloud
-):
+@pytest.fixture
+def losing_the_session(resource, engine, home, control_plane, cluster, sandbox, cloud):
+    """A loaded group whose kubeconfig runs a command. In this context, the command fails after the first eviction."""
     status = {"token": control_plane.tokens[KUBECONFIG_USER], "expirationTimestamp": "2020-01-01T00:00:00Z"}
     session, version = home / "session.json", "client.authentication.k8s.io/v1"
     session.write_text(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status}))
     kubeconfig = json.loads(control_plane.kubeconfig(KUBECONFIG_USER))
     kubeconfig["users"][0]["user"] = {"exec": {"apiVersion": version, "command": "/bin/cat", "args": [str(session)]}}
     resource.up(cloud.inputs(drain={"kubeconfig": Secret(json.dumps(kubeconfig))}))
-    old = load(cluster, sandbox)
+    load(cluster, sandbox)
     cloud.create_outside(sandbox, "other")
     cluster.settle()
+    cluster.kubelets.hold_pods()
+    return engine.when(cluster.evictions, lambda: (session.unlink(), cluster.kubelets.release()))
 
-    with engine.when(cluster.evictions, session.unlink):
+
+@on_eks
+def test_a_credential_command_that_stops_working_ends_the_drain(resource, sandbox, losing_the_session):
+    with losing_the_session:
         assert_mentions(resource.destroy(fails=True).problems, "could not be renewed", "run its command by hand")
 
-    assert sandbox.group(old.id).nodes == old.nodes
+    assert len(sandbox.groups()) == 2
+
+
+@on_eks
+def test_a_forced_drain_without_credentials_goes_on_at_its_timeout(resource, sandbox, environment, losing_the_session):
+    environment.update(NODEGROUP_DRAIN_FORCE="true", NODEGROUP_DRAIN_TIMEOUT="30s")
+
+    with losing_the_session:
+        assert_mentions(resource.destroy().warnings, "timed out")
+
+    assert sandbox.group().name == "other"

@@ -208,11 +208,13 @@ impl Connection {
             return Ok(());
         }
         let answer = self.request(|client| async move { client.apiserver_version().await }).await;
-        match answer {
-            Err(Refusal { code: Some(401), message, .. }) => Err(format!(
+        if let Err(Refusal { code: Some(401), message, .. }) = answer {
+            return Err(format!(
                 "the credentials for Kubernetes have expired, and could not be renewed ({message}). Renew them"
-            )),
-            _ => Ok(()),
+            ));
         }
+        // An outage says nothing of the credentials, so their time starts anew.
+        self.note_let_in();
+        Ok(())
     }
 }
