@@ -25,6 +25,8 @@ dist-sdks: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
 INSTALL_TARGET = $(if $(filter debug,$(PROFILE)),$(TOOLS)/install-debug,$(TARGET))
 
 test-install: dist dev-build $(PULUMI_TOOLS) ## Follow the README's Install section in an empty folder, from dist/ and from the last commit
+	@# Cargo takes a crate from an earlier commit's checkout for fresh.
+	cargo clean --workspace $(if $(filter debug,$(PROFILE)),,--release) --target-dir "$(INSTALL_TARGET)"
 	INSTALL_PROFILE=$(PROFILE) INSTALL_TARGET="$(abspath $(INSTALL_TARGET))" $(VENV)/bin/pytest tests/install/from_readme.py
 
 live: dev-build $(PULUMI_TOOLS) $(YAML_HOST) $(PYTHON_PACKAGES) ## Run a group's lifecycle in your own cloud account. INPUTS=<json file> holds its inputs
