@@ -312,3 +312,10 @@ def test_a_proxys_refusal_in_a_preview_names_the_group(resource, sandbox, cloud)
     problems = resource.preview(cloud.inputs(name="web"), fails=True).problems
 
     assert_mentions(problems, "planning web", "403", "Blocked by policy")
+
+
+@pytest.mark.clouds("scaleway")
+def test_an_answer_that_is_not_the_clouds_names_the_host_it_came_from(resource, sandbox, cloud):
+    sandbox.respond(None, 418, "<html>Blocked by policy</html>", times=None)
+
+    assert_mentions(resource.preview(cloud.inputs(), fails=True).problems, "418", "from 127.0.0.1: <html>Blocked")

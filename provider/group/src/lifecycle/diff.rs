@@ -34,17 +34,14 @@ impl<C: Cloud> Lifecycle<C> {
         let stored = Spec::<C>::from_json(&outputs.json).map_err(|error| error.during("the group's state"))?;
         // The state of a create that was never read back is in the words of its request.
         let held = stored.aligned(&stored, &request.stored.id);
-        // A refresh sends the same inputs on both sides. `None` stands for them, so that they are read and aligned once.
-        let (olds, mut declared) = if notes.refreshing && request.stored.inputs == request.news {
-            (news.props.clone(), None)
-        } else {
-            let olds = self.old_inputs(request.stored.inputs.clone());
-            olds.map_or_else(|| (Props::default(), Some(held.clone())), |olds| (olds.props, Some(olds.spec)))
+        let (olds, mut declared) = match self.old_inputs(request.stored.inputs.clone()) {
+            Some(olds) => (olds.props, olds.spec),
+            None => (Props::default(), held.clone()),
         };
 
         let mut forced = None;
         if !notes.refreshing {
-            declared = declared.map(|declared| sent::over(declared, &outputs)).transpose()?;
+            declared = sent::over(declared, &outputs)?;
             let run = self.run(context, READ_LIMIT);
             let look = || async {
                 let mut wanted = news.spec.clone();
@@ -54,12 +51,12 @@ impl<C: Cloud> Lifecycle<C> {
             (news.spec, forced) = run.ask(look).await?;
         }
         C::align(&mut news.spec, &held, &request.stored.id);
-        declared.iter_mut().for_each(|declared| C::align(declared, &held, &request.stored.id));
+        C::align(&mut declared, &held, &request.stored.id);
 
         let comparison = Comparison {
             wanted: &news.spec,
             held: &held,
-            declared: declared.as_ref().unwrap_or(&news.spec),
+            declared: &declared,
             current_size: decode(&outputs.json["currentSize"]).ok(),
             unknowns: &news.props.unknowns,
             ignored: &request.ignored,

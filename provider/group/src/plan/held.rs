@@ -34,8 +34,7 @@ pub fn echo<C: Cloud>(declared: &Json, json: &mut Json) {
 /// The group's sizes. Those that its cloud does not keep are the declared ones, or else follow from the rest.
 pub fn held_sizes<C: Cloud>(group: &Group<C>, declared: Option<&Spec<C>>) -> Sizes {
     let size = group.size_in_units();
-    let keeps_all = group.spec.min_size.and(group.spec.max_size).and(group.spec.autoscaling).is_some();
-    let declared = declared.filter(|_| !keeps_all).map(|declared| declared.aligned(&group.spec, &group.id).sizes());
+    let declared = declared.map(|declared| declared.aligned(&group.spec, &group.id).sizes());
     let min = group.spec.min_size.or(declared.map(|sizes| sizes.min)).unwrap_or(size);
     let max = group.spec.max_size.or(declared.map(|sizes| sizes.max)).unwrap_or(size);
     let autoscaling = group.spec.autoscaling.or(declared.map(|sizes| sizes.autoscaling)).unwrap_or(min < max);
