@@ -1,12 +1,14 @@
 """Where there is no room for a whole second group, old machines make way for new ones a few at a time."""
 
 import threading
+import time
 
 import pytest
 
 from drain.stage import SOON, assert_moved, on_eks
 from support.checks import assert_mentions, assert_settled
 from support.resource import Resource
+from support.workloads import one_per_node
 
 pytestmark = pytest.mark.clouds(where=lambda cloud: cloud.name != "duplo")
 
@@ -108,6 +110,33 @@ def test_without_any_surge_old_nodes_go_first(resource, cluster, sandbox, cloud,
     assert sizes(sandbox.group()) == sizes(six)
     assert cluster.lowest_ready()["web"] >= 4
     assert_moved(cluster, sandbox, six)
+
+
+@pytest.mark.parametrize("fits", [True, False])
+def test_the_next_batch_is_drained_while_its_machines_boot_if_there_is_room(
+    engine, resource, cluster, sandbox, cloud, fits
+):
+    resource.up(cloud.inputs(**FIXED))
+    cluster.wait_for_nodes()
+    cluster.workloads.deployment("web", 6, min_available=4, **({} if fits else one_per_node("web")))
+    cluster.settle()
+    old, seen = sandbox.group(), []
+    sandbox.set_durations(termination=1)
+
+    def hold_the_second_machines():
+        cluster.kubelets.hold_nodes()
+        cluster.wait_until(lambda: sum(len(group.nodes) for group in sandbox.groups() if group.id != old.id) == 4)
+        time.sleep(3)
+        occupied = set(cluster.workloads.placement().values()) & set(old.nodes)
+        seen.append((len(sandbox.group(old.id).nodes), len(occupied)))
+        cluster.kubelets.release()
+
+    with engine.when(cluster.evictions, hold_the_second_machines):
+        resource.up(cloud.inputs(**FIXED, **SURGE, **cloud.replacement))
+
+    assert seen == [(4, 2 if fits else 4)], "no machine goes before its stand-in is Ready"
+    assert cluster.lowest_ready()["web"] >= 4
+    assert_moved(cluster, sandbox, old)
 
 
 @on_eks

@@ -37,6 +37,26 @@ def six(resource, cluster, sandbox, cloud):
     return sandbox.group()
 
 
+@on_eks
+def test_of_equally_cheap_nodes_those_go_that_share_no_workload(resource, cluster, sandbox, cloud):
+    resource.up(cloud.inputs(desiredSize=4))
+    cluster.wait_for_nodes()
+    zones = {}
+    for name, node in sorted(cluster.nodes().items()):
+        zones.setdefault(node["metadata"]["labels"][ZONE], []).append(name)
+    # By name alone, the first node of each zone would go, and with them all of `front`.
+    for app, nodes in zip(("front", "back"), zip(*zones.values(), strict=True), strict=True):
+        for node in nodes:
+            cluster.workloads.pod(f"{app}-{node}", nodeName=node, metadata={"labels": {"app": app}})
+            del cluster.workloads.replicas[f"{app}-{node}"]
+        cluster.workloads.adopt(app, replicas=2)
+    cluster.settle()
+
+    resource.up(cloud.inputs(desiredSize=2))
+
+    assert sorted(call.name.split("-")[0] for call in cluster.evictions()) == ["back", "front"]
+
+
 @pytest.mark.parametrize(("before", "after"), SHRINKS.values(), ids=SHRINKS)
 def test_six_nodes_become_three_within_the_budget(stack, cluster, sandbox, cloud, before, after):
     stack.declare(cloud.inputs(**before))

@@ -39,9 +39,9 @@ class Workloads:
         self._api.create("jobs", self.namespace, name, spec={"backoffLimit": retries, "template": template})
         self.replicas[name] = 1
 
-    def adopt(self, name: str) -> None:
+    def adopt(self, name: str, replicas: int = 1) -> None:
         """Give what `pod` began a ReplicaSet, whose next pod is not tied to a node."""
-        self._controller("replicasets", name, {"replicas": 1}, {})
+        self._controller("replicasets", name, {"replicas": replicas}, {})
 
     def daemon_set(self, name: str, **spec: Any) -> None:
         self._controller("daemonsets", name, {}, spec)

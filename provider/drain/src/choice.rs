@@ -15,6 +15,9 @@ use crate::{
     },
 };
 
+/// How many equally cheap nodes of a zone are compared with those chosen so far. The limit keeps the work linear.
+const TIES_COMPARED: usize = 16;
+
 /// What it takes to empty a node. The first field counts most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Cost {
@@ -57,11 +60,48 @@ pub fn choose_nodes(
         zones.entry(node.zone()).or_default().push((cost(node), node.name()));
     }
     zones.values_mut().for_each(|nodes| nodes.sort_by_key(|node| Reverse(*node)));
+    let mut overlap = Overlap::new(snapshot);
     let next = || {
         let fullest = zones.values_mut().min_by_key(|nodes| (Reverse(nodes.len()), nodes.last().copied()))?;
-        fullest.pop().map(|(_, name)| name.to_owned())
+        let (cheapest, _) = *fullest.last()?;
+        let ties = fullest.iter().enumerate().rev().take_while(|(_, (cost, _))| *cost == cheapest);
+        let (position, _) = ties.take(TIES_COMPARED).min_by_key(|(_, (_, name))| overlap.with(name))?;
+        let (_, name) = fullest.remove(position);
+        overlap.add(name);
+        Some(name.to_owned())
     };
     std::iter::from_fn(next).take(count).collect()
+}
+
+/// The pods of one workload move in turn, so nodes that share few workloads are emptied soonest.
+struct Overlap<'a> {
+    /// By node, the workload of each pod, and the thousandths of that workload's pods which it stands for.
+    pods: HashMap<&'a str, Vec<(&'a str, usize)>>,
+    /// By workload, the thousandths of its pods that are on the chosen nodes.
+    chosen: HashMap<&'a str, usize>,
+}
+
+impl<'a> Overlap<'a> {
+    fn new(snapshot: &'a Snapshot<'a>) -> Self {
+        let mut pods = HashMap::<_, Vec<_>>::new();
+        for workload in snapshot.workloads.values() {
+            for pod in &workload.to_move {
+                let share = 1000 / workload.to_move.len();
+                pods.entry(pod.spec.node_name.as_str()).or_default().push((workload.uid, share));
+            }
+        }
+        Self { pods, chosen: HashMap::new() }
+    }
+
+    fn with(&self, node: &str) -> usize {
+        self.pods.get(node).into_iter().flatten().filter_map(|(workload, _)| self.chosen.get(workload)).sum()
+    }
+
+    fn add(&mut self, node: &str) {
+        for (workload, share) in self.pods.get(node).into_iter().flatten() {
+            *self.chosen.entry(workload).or_default() += share;
+        }
+    }
 }
 
 /// By node, as far as its pods decide.

@@ -20,7 +20,7 @@ pub use k8s_openapi::jiff::Timestamp;
 pub use self::{
     choice::{Destination, choose_nodes},
     error::{Error, Result},
-    evict::{EvictionTracker, NewPodFirst, Pass, Policy, Room, StuckPod, check_room, undo},
+    evict::{EvictionTracker, NewPodFirst, Pass, Policy, Room, StuckPod, check_room, has_room_already, undo},
     forecast::{Forecast, forecast_drain, forecast_roll},
     kube::{
         access::{Access, Credentials},

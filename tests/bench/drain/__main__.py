@@ -26,7 +26,7 @@ def parse_options() -> Options:
     add = parser.add_argument
     add("--parts", nargs="+", choices=list(PARTS), default=list(PARTS), help="what to measure")
     add("--plugin", type=Path, default=paths.PLUGIN, help="the binary to measure")
-    add("--deadline", type=int, default=600, help="seconds after which any one step gives up")
+    add("--deadline", type=int, default=1800, help="seconds after which any one step gives up")
     add("--in-turn", action="store_true", help="one run at a time, not all side by side on a control plane each")
     add("--factor", type=int, default=10, help="how many times the pods and nodes the larger runs have")
     add = parser.add_argument_group("race").add_argument
@@ -47,7 +47,7 @@ def parse_options() -> Options:
     add("--surge", type=int, default=6, help="extra machines of the second case; a multiple of the zones")
     times = "seconds in life of a machine's boot, a pod's start, a pod's stop and a machine's termination"
     add("--times", nargs=4, type=float, default=[120, 20, 10, 30], help=times)
-    add("--speed", type=float, default=10, help="how many times faster those are played")
+    add("--speed", type=float, default=1, help="how many times faster those are played; our polls are not")
     return Options(**vars(parser.parse_args()))
 
 

@@ -131,11 +131,12 @@ def report_times(options: Options, results: list[Result]) -> bool:
         rows.append([each.case.cloud, *ours, *theirs, to_default, each.broken_budgets, verdict(holds)])
 
     boot, pod_start, pod_stop, termination = options.times
+    speed = "in real time" if options.speed == 1 else f"{options.speed:g} times faster, and our own polls are not"
     print(
         f"## Upgrade\n\n{options.upgraded} nodes with {options.upgraded * PODS_PER_NODE} pods under budgets. A machine"
         f" boots in {boot:g} s and terminates in {termination:g} s; a pod starts in {pod_start:g} s and stops in"
-        f" {pod_stop:g} s. These times, and EKS's pause of {EKS_PAUSE_SECONDS} s, are played {options.speed:g} times"
-        " faster; our own polls and waits are not. Our time is that of a whole `up`, until the old group is gone. The"
+        f" {pod_stop:g} s. These times, and EKS's pause of {EKS_PAUSE_SECONDS} s, are played {speed}."
+        " Our time is that of a whole `up`, until the old group is gone. The"
         " cloud's is computed: at its defaults, or with the same surge. The runs go"
         f" {'in turn' if options.in_turn else 'side by side'}.\n"
     )

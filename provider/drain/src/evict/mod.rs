@@ -28,7 +28,7 @@ pub mod undo;
 
 pub use self::{
     pass::Pass,
-    room::{Room, StuckPod, check_room},
+    room::{Room, StuckPod, check_room, has_room_already},
     tracker::EvictionTracker,
 };
 

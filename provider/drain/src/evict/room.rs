@@ -110,6 +110,12 @@ pub fn check_room(snapshot: &Snapshot<'_>, supply: &Supply, policy: Policy) -> R
     room
 }
 
+/// Whether all the pods can move to the nodes that take pods now.
+pub fn has_room_already(snapshot: &Snapshot<'_>, policy: Policy) -> bool {
+    let (_, unplaced) = Capacity::new(snapshot, When::Drained, &[]).best_order(&batches(snapshot));
+    unplaced.is_empty() && check_room(snapshot, &Supply::default(), policy).blocked.is_empty()
+}
+
 pub(super) fn waits_for_node(pod: &Pod, misfit: impl std::fmt::Display) -> String {
     format!("pod {} waits for a node that is still starting ({misfit})", pod.title())
 }

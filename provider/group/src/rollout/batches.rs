@@ -2,10 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use nodegroup_drain::{Destination, Session, count, undo::Records};
+use nodegroup_drain::{Destination, Session, Timestamp, count, kube::objects::Node, undo::Records};
 
 use super::{
     execute::Executor,
+    goal::Goal,
     machines,
     observe::Observer,
     preflight::GroupToDrain,
@@ -14,7 +15,7 @@ use super::{
     undo,
 };
 use crate::{
-    Cloud, Error, Grace, Group, Result, Run, Status,
+    Cloud, Error, Fleet, Grace, Group, Result, Run, Status,
     client::{Client, gone},
 };
 
@@ -38,14 +39,14 @@ impl<C: Cloud> Executor<'_, C> {
         let limits = Limits::new(upgrade, due, C::spread(&new.spec));
         let other_old = other_predecessors(client, run, &self.group.id).await?.iter().map(|group| group.size).sum();
         let timeout = self.rules.timeout(self.group.size);
-        let (mut has_just_grown, mut shortage) = (false, None);
+        let (mut has_just_grown, mut shortage, mut last_batch) = (false, None, 0);
         let (mut without_room, mut pause) = (Grace::new(timeout), ROOM_RETRIES.0);
         loop {
             let run = &run.with_time_for(timeout);
             let spec = new.spec.clone();
             client.join(run, &mut new, &spec).await?;
-            let old = machines::await_terminations(client, run, &self.group, &[]).await?.size();
-            let launched = machines::fleet(client, run, &new).await?.size();
+            let old_fleet = machines::await_terminations(client, run, &self.group, &[]).await?;
+            let (old, launched) = (old_fleet.size(), machines::fleet(client, run, &new).await?.size());
             let ready = match session {
                 // Which old nodes can be emptied depends on where the new ones are.
                 Some(session) if has_just_grown || launched >= limits.allowed(due, old + other_old) => {
@@ -58,7 +59,12 @@ impl<C: Cloud> Executor<'_, C> {
             has_just_grown = matches!(step, SurgeStep::Grow(_));
             let (removed, destination, session) = match (step, session) {
                 (SurgeStep::Grow(nodes), _) => {
-                    let grown = machines::grow(client, run, &mut new, due, nodes).await;
+                    let most = std::mem::take(&mut last_batch);
+                    let (grown, drained) = tokio::join!(
+                        Box::pin(machines::grow(client, run, &mut new, due, nodes)),
+                        Box::pin(self.drain_next_batch(run, observer, &old_fleet, most))
+                    );
+                    drained?;
                     let growing = format!("growing its successor {}", new.spec.name());
                     let lacking = grown.map_err(|error| self.given_up(error.during(growing)))?;
                     if let (None, Some(reason)) = (&shortage, &lacking) {
@@ -88,7 +94,10 @@ impl<C: Cloud> Executor<'_, C> {
                     pause = (pause * 2).min(ROOM_RETRIES.1);
                     continue;
                 }
-                (SurgeStep::Batch(nodes), Some(session)) => (nodes, Destination::OtherGroups, session),
+                (SurgeStep::Batch(nodes), Some(session)) => {
+                    last_batch = nodes;
+                    (nodes, Destination::OtherGroups, session)
+                }
                 (SurgeStep::FreeUp(nodes), Some(session)) => {
                     undo::restore(run, session, &C::nodes(&self.group), &self.log.removed_machines, Records::Keep)
                         .await?;
@@ -106,6 +115,26 @@ impl<C: Cloud> Executor<'_, C> {
             scaling::give_due_bounds(client, run, &mut new, due).await?;
         }
         observer.read_again(run, &self.group).await
+    }
+
+    /// Uses the time in which new machines boot to empty as many as `most` old nodes, if there is room for their pods.
+    /// Going further ahead than one batch would crowd the first new nodes, and leave the last ones empty.
+    async fn drain_next_batch(
+        &mut self,
+        run: &Run<'_>,
+        observer: &mut Observer<'_, C>,
+        old_fleet: &Fleet,
+        most: u32,
+    ) -> Result<()> {
+        let has_machine = |node: &Node| old_fleet.launched.contains(&node.spec.provider_id);
+        let (group, policy) = (C::nodes(&self.group), self.rules.policy());
+        let goal = self.log.session.as_ref().and_then(|session| {
+            Goal::next_batch(&session.cache(), Timestamp::now(), &group, has_machine, most as usize, policy)
+        });
+        if let Some(goal) = goal {
+            self.drain(run, observer, goal).await?;
+        }
+        Ok(())
     }
 
     /// Gives the successor's nodes time to start, and returns how many take pods.

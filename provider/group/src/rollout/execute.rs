@@ -94,7 +94,7 @@ impl<'a, C: Cloud> Executor<'a, C> {
             Err(error) => return Err(self.given_up(error)),
         };
         messages::warning(&planner.rollout, &ending).into_iter().for_each(|warning| run.context.warn(warning));
-        if matches!(planner.rollout.goal, Goal::Batch(_)) {
+        if matches!(planner.rollout.goal, Goal::Batch(_) | Goal::NextBatch(_)) {
             self.tracker = planner.tracker;
         }
         Ok(ending)

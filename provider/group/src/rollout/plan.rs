@@ -134,9 +134,8 @@ impl Planner {
 
     /// The successor must be healthy in its cloud, and as large as the old group.
     fn await_successor(&mut self, seen: &Observed<'_>) -> Phase {
-        let Some(successor) = seen.cloud.successor.as_ref().filter(|_| self.checks_passed_at.is_none()) else {
-            return GO_ON;
-        };
+        let is_awaited = self.checks_passed_at.is_none() && self.rollout.goal.waits_for_successor();
+        let Some(successor) = seen.cloud.successor.as_ref().filter(|_| is_awaited) else { return GO_ON };
         match &successor.health {
             Health::Healthy if successor.size < successor.target_size && self.growths == 0 => {
                 self.grow(successor.target_size)
@@ -237,7 +236,8 @@ impl Planner {
     fn check_that_pods_can_move(&mut self, seen: &Observed<'_>, snapshot: &Snapshot<'_>) -> Phase {
         if self.checks_passed_at.is_none() && !snapshot.pods.is_empty() {
             let supply = &seen.cloud.supply;
-            let successor = supply.groups.iter().find(|group| group.is_successor);
+            let successor =
+                supply.groups.iter().find(|group| group.is_successor && self.rollout.goal.waits_for_successor());
             if let Some(reason) =
                 successor.and_then(|group| successor::still_starting(snapshot, group, self.rollout.timeout))
             {

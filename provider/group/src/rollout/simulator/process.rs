@@ -215,7 +215,7 @@ impl Process {
             Action::Finish(_) => {
                 let done_at = world.reach(&self.planner.rollout.goal, self.group);
                 self.phase = Phase::InCloud;
-                if matches!(self.planner.rollout.goal, Goal::Batch(_)) {
+                if matches!(self.planner.rollout.goal, Goal::Batch(_) | Goal::NextBatch(_)) {
                     self.busy_until = done_at + 1;
                 } else {
                     self.begin_next_drain(world);

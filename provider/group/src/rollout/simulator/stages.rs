@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nodegroup_drain::{Cache, Destination, Policy, Snapshot, Taint, choose_nodes, undo::Records};
+use nodegroup_drain::{Cache, Destination, Policy, Snapshot, Taint, choose_nodes, kube::objects::Node, undo::Records};
 
 use super::{
     objects::timestamp,
@@ -22,17 +22,27 @@ pub enum Next {
     Done,
 }
 
+/// The cloud says which of the nodes still have a machine.
+fn has_machine(world: &World<'_>, node: &Node) -> bool {
+    world.nodes.iter().any(|(id, it)| format!("n{id}") == node.name() && it.gone_at.is_none())
+}
+
 impl World<'_> {
     /// Grows the successor as far as it may and can, and returns what comes next.
     pub fn next_goal(&mut self, cache: &Cache, group: usize, successor: Option<usize>, policy: Policy) -> Next {
         let choose = |world: &Self, count: usize, destination| {
             let group = selector(world, group);
             let snapshot = Snapshot::new(cache, timestamp(world.now), |node| node.is_in(&group), |_| None);
-            // The cloud says which of the nodes still have a machine.
-            let has_machine =
-                |name: &str| world.nodes.iter().any(|(id, node)| format!("n{id}") == name && node.gone_at.is_none());
-            let candidates = snapshot.drained.iter().copied().filter(|node| has_machine(node.name()));
+            let candidates = snapshot.drained.iter().copied().filter(|node| has_machine(world, node));
             choose_nodes(&snapshot, &candidates.collect::<Vec<_>>(), count, destination, policy)
+        };
+        let ahead = |world: &Self| {
+            let (index, group, most) = (group, selector(world, group), world.scenario.spare_machines as usize);
+            let has_machine = |node: &Node| has_machine(world, node);
+            let goal = Goal::next_batch(cache, timestamp(world.now), &group, has_machine, most, policy)?;
+            let has_pods = !goal.snapshot(cache, timestamp(world.now), &group, |_| None).pods.is_empty();
+            let has_had_a_batch = world.size(index) < world.scenario.nodes;
+            (has_pods && has_had_a_batch).then_some(goal)
         };
         match (self.scenario.change, successor) {
             (Change::Shrink | Change::Split, _) => {
@@ -55,7 +65,9 @@ impl World<'_> {
                 let step = self.next_batch(group, successor);
                 let has_joined = |id: &usize| cache.nodes.get(&format!("n{id}")).is_some_and(|node| node.is_ready());
                 match step {
-                    _ if !self.nodes.iter().all(|(id, node)| node.group != successor || has_joined(id)) => Next::Wait,
+                    _ if !self.nodes.iter().all(|(id, node)| node.group != successor || has_joined(id)) => {
+                        ahead(self).map_or(Next::Wait, Next::Drain)
+                    }
                     SurgeStep::Batch(nodes) => {
                         Next::Drain(Goal::Batch(choose(self, nodes as usize, Destination::OtherGroups)))
                     }
@@ -105,6 +117,7 @@ impl World<'_> {
                     .for_each(|(_, node)| node.gone_at = Some(done_at));
                 self.judge_zones(group);
             }
+            Goal::NextBatch(_) => {}
             Goal::Taint(_) => {
                 self.judge_taint(group);
                 self.groups[group].is_tainted = true;
