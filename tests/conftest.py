@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from support.certificates import Authority
 from support.clouds import CLOUDS
 from support.clouds.cloud import Cloud
 from support.engine import Engine
@@ -62,18 +61,10 @@ def sandbox(home: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Sandbox]:
         yield sandbox
 
 
-@pytest.fixture(scope="session")
-def one_authority(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    """Stands in for the system's authorities, whose parsing would be most of a debug plugin's work."""
-    file = tmp_path_factory.mktemp("trust") / "authority.pem"
-    file.write_text(Authority().certificate)
-    return file
-
-
 @pytest.fixture
-def environment(home: Path, sandbox: Sandbox, one_authority: Path) -> dict[str, str]:
+def environment(home: Path, sandbox: Sandbox) -> dict[str, str]:
     """The variables of the processes that `engine` and `stack` start from now on. A test may change them."""
-    return cleared_environment(home, sandbox.url) | {"SSL_CERT_FILE": str(one_authority)}
+    return cleared_environment(home, sandbox.url)
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ PROVIDER_IDS = {
     "eks": r"aws:///us-east-1[a-c]/i-[0-9a-f]{17}",
     "duplo": r"aws:///us-east-1[a-c]/i-[0-9a-f]{17}",
     "gke": r"gce://demo-project/us-central1-a/gke-node-\d+",
+    "aks": r"azure:///subscriptions/[\w-]+/resourceGroups/mc_shop_demo_westeurope/.*/aks-theirs-\d+-vmss/\w+/0",
     "scaleway": r"scaleway://instance/\w+-\w+-1/[0-9a-f-]{36}",
 }
 

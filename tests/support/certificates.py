@@ -1,7 +1,10 @@
 """Throwaway keys and certificates for servers on loopback, all in PEM."""
 
+import functools
 import ipaddress
+import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -33,6 +36,27 @@ class Authority:
         for extension in (own_id, issuer_id, *extensions):
             builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
         return builder.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM).decode()
+
+
+@functools.cache
+def _sandbox_folder() -> tempfile.TemporaryDirectory[str]:
+    """Made once for each process, and removed when it ends."""
+    folder = tempfile.TemporaryDirectory(prefix="nodegroup-certificates-")
+    authority = Authority()
+    certificate, key = authority.issue_for_loopback()
+    for name, text in {"authority.pem": authority.certificate, "server.pem": certificate, "key.pem": key}.items():
+        Path(folder.name, name).write_text(text)
+    return folder
+
+
+def trusted_file() -> Path:
+    """The authority of the sandbox's certificate."""
+    return Path(_sandbox_folder().name, "authority.pem")
+
+
+def sandbox_files() -> tuple[Path, Path]:
+    """The sandbox's certificate and its key."""
+    return Path(_sandbox_folder().name, "server.pem"), Path(_sandbox_folder().name, "key.pem")
 
 
 def _new_key() -> ec.EllipticCurvePrivateKey:

@@ -9,6 +9,7 @@ import socket
 from pathlib import Path
 
 from support import paths
+from support.certificates import trusted_file
 from support.clouds import CLOUDS
 
 
@@ -35,6 +36,8 @@ def cleared_environment(home: Path, sandbox_url: str | None = None) -> dict[str,
         "HTTP_PROXY": nowhere,
         "HTTPS_PROXY": nowhere,
         "NO_PROXY": "127.0.0.1,localhost",
+        # It also stands in for the system's authorities, whose parsing would be most of a debug plugin's work.
+        "SSL_CERT_FILE": str(trusted_file()),
         "AWS_EC2_METADATA_DISABLED": "true",
         "GCE_METADATA_HOST": refusing_address(),
         # Only the drain tests have a Kubernetes API, and they take this out.

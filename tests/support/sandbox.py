@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from support.sandbox_aks import Aks
 from support.sandbox_duplo import Duplo
 from support.sandbox_eks import Eks
 from support.sandbox_gke import Gke
@@ -33,6 +34,11 @@ FaultKind = Literal[
     "proxy_502",
     "redirect",
 ]
+
+
+def with_tls(url: str) -> str:
+    """The sandbox answers https on the same port."""
+    return url.replace("http://", "https://", 1)
 
 
 class SandboxError(Exception):
@@ -99,6 +105,8 @@ class Sandbox:
 
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
+        self.tls_url = with_tls(self.url)
+        self.aks = Aks(self)
         self.duplo = Duplo(self)
         self.eks = Eks(self)
         self.gke = Gke(self)

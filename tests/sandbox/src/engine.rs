@@ -176,6 +176,19 @@ impl Engine {
         failure
     }
 
+    /// Keeps an operation from ending before this time.
+    pub fn prolong(&mut self, operation: &Operation, until: f64) {
+        if let Some(running) = self.running.iter_mut().find(|running| running.id == operation.id) {
+            running.due_at = running.due_at.max(until);
+        }
+    }
+
+    /// Ends an operation early, as a failure, and without `Cloud::finish`.
+    pub fn cancel(&mut self, operation: &Operation) {
+        self.running.retain(|running| running.id != operation.id);
+        self.record(EventKind::OperationFailed, operation.cloud, &operation.group, operation.kind.name());
+    }
+
     /// Ends one operation whose time has come.
     pub fn take_due(&mut self) -> Option<Operation> {
         let now = now();

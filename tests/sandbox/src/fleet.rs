@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::engine::{Engine, EventKind, now};
 
+const NAME_DIGITS: u32 = 6;
+
 /// A machine that has been told to go, and still runs.
 struct Termination {
     cloud: &'static str,
@@ -27,12 +29,14 @@ pub struct Fleet {
     pub zones: BTreeMap<String, String>,
     /// By group, where its cloud sizes each zone by itself: how many machines each zone is to have.
     pub zone_sizes: BTreeMap<String, BTreeMap<String, u32>>,
+    /// By group, where its cloud names a machine by a prefix and six digits in base 36.
+    pub name_prefixes: BTreeMap<String, String>,
 }
 
 impl Default for Fleet {
     fn default() -> Self {
-        let (nodes, lacking, terminations, launched, quota, zones, zone_sizes) = Default::default();
-        Self { nodes, lacking, terminations, launched, quota, termination_time: 0.2, zones, zone_sizes }
+        let (nodes, lacking, terminations, launched, quota, zones, zone_sizes, name_prefixes) = Default::default();
+        Self { nodes, lacking, terminations, launched, quota, termination_time: 0.2, zones, zone_sizes, name_prefixes }
     }
 }
 
@@ -142,8 +146,21 @@ impl Engine {
 
     fn launch(&mut self, cloud: &'static str, group: &str) -> String {
         self.fleet.launched += 1;
-        let node = format!("{cloud}-node-{}", self.fleet.launched);
+        let node = match self.fleet.name_prefixes.get(group) {
+            Some(prefix) => numbered_name(prefix, self.fleet.launched - 1),
+            None => format!("{cloud}-node-{}", self.fleet.launched),
+        };
         self.record(EventKind::NodeAdded, cloud, group, &node);
         node
     }
+}
+
+fn numbered_name(prefix: &str, number: u64) -> String {
+    let digit = |place| char::from_digit((number / 36_u64.pow(place) % 36) as u32, 36);
+    prefix.chars().chain((0..NAME_DIGITS).rev().filter_map(digit)).collect()
+}
+
+/// The number of a machine whose group has a name prefix.
+pub fn number_in_name(node: &str) -> u64 {
+    u64::from_str_radix(&node[node.len().saturating_sub(NAME_DIGITS as usize)..], 36).unwrap_or_default()
 }

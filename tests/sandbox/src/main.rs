@@ -11,16 +11,17 @@ mod kubernetes;
 mod pages;
 mod server;
 mod syntax;
+mod tls;
 mod unknown_fields;
 mod wire;
 mod world;
 
-use std::{io, net::Ipv4Addr, process, thread};
+use std::{io, net::Ipv4Addr, path::PathBuf, process, thread};
 
 use clap::Parser;
 use tokio::net::TcpListener;
 
-use crate::world::World;
+use crate::{connection::ResettableListener, tls::Identity, world::World};
 
 /// Serves the clouds' APIs on 127.0.0.1, and prints the base URL as the first line.
 #[derive(Parser)]
@@ -31,11 +32,20 @@ struct Arguments {
     /// Exit when standard input closes, so that the sandbox cannot outlive its parent
     #[arg(long)]
     exit_with_stdin: bool,
+    /// A certificate for 127.0.0.1, in PEM. With it the port answers https as well as http
+    #[arg(long, requires = "key")]
+    certificate: Option<PathBuf>,
+    /// The certificate's key, in PEM
+    #[arg(long, requires = "certificate")]
+    key: Option<PathBuf>,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> io::Result<()> {
     let arguments = Arguments::parse();
+    let files = arguments.certificate.zip(arguments.key);
+    let identity = files.map(|(certificate, key)| Identity::read(&certificate, &key)).transpose()?;
+    let tls = identity.as_ref().map(Identity::acceptor).transpose()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, arguments.port)).await?;
     let base_url = format!("http://{}", listener.local_addr()?);
     println!("{base_url}");
@@ -47,7 +57,7 @@ async fn main() -> io::Result<()> {
         });
     }
 
-    let world = World::new(clouds::all(&base_url)).shared();
+    let world = World::new(clouds::all(&base_url, identity)).shared();
     tokio::spawn(world.clone().keep_time());
-    server::serve(listener, world).await
+    server::serve(ResettableListener::new(listener, tls), world).await
 }

@@ -11,27 +11,27 @@ use axum::{
 };
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use tokio::{net::TcpListener, time::sleep};
+use tokio::time::sleep;
 
 use crate::{
-    connection::{ResetSwitch, ResettableListener},
+    connection::{Peer, ResettableListener},
     control,
     faults::Delivery,
-    wire::{Reply, Request},
+    wire::{Reply, Request, SCHEME_HEADER},
     world::SharedWorld,
 };
 
 /// Long enough for the first half of a body to leave before the connection closes.
 const TRUNCATION_PAUSE: Duration = Duration::from_millis(20);
 
-pub async fn serve(listener: TcpListener, world: SharedWorld) -> io::Result<()> {
+pub async fn serve(listener: ResettableListener, world: SharedWorld) -> io::Result<()> {
     let router = Router::new().fallback(answer).with_state(world);
-    axum::serve(ResettableListener(listener), router.into_make_service_with_connect_info::<ResetSwitch>()).await
+    axum::serve(listener, router.into_make_service_with_connect_info::<Peer>()).await
 }
 
 async fn answer(
     State(world): State<SharedWorld>,
-    ConnectInfo(reset): ConnectInfo<ResetSwitch>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -45,12 +45,16 @@ async fn answer(
         return respond(reply, Body::from);
     }
 
+    let mut headers = join_headers(&headers);
+    if peer.has_tls {
+        headers.insert(SCHEME_HEADER.to_owned(), "https".to_owned());
+    }
     let request = Request {
         signed_body: None,
         method: method.to_string(),
         path: uri.path().to_owned(),
         query: uri.query().unwrap_or_default().to_owned(),
-        headers: join_headers(&headers),
+        headers,
         body,
     };
     // The latency follows the handling, so that a call takes effect even if its client hangs up.
@@ -69,7 +73,7 @@ async fn answer(
             respond(reply, |body| in_halves(body, TRUNCATION_PAUSE, |_| Err(io::ErrorKind::UnexpectedEof.into())))
         }
         Delivery::Reset => {
-            reset.trip();
+            peer.reset.trip();
             Response::default()
         }
     }

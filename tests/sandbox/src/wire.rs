@@ -7,6 +7,9 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
+/// Holds `https` in a request that came over TLS, as behind a load balancer.
+pub const SCHEME_HEADER: &str = "x-forwarded-proto";
+
 /// A request as it arrived: `path` and `query` are still percent-encoded.
 #[derive(Clone, Serialize)]
 pub struct Request {
@@ -29,6 +32,11 @@ fn as_text<S: Serializer>(body: &Bytes, serializer: S) -> Result<S::Ok, S::Error
 impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(String::as_str)
+    }
+
+    /// The scheme and host by which the client reached the sandbox, for links back to it.
+    pub fn origin(&self) -> String {
+        format!("{}://{}", self.header(SCHEME_HEADER).unwrap_or("http"), self.header("host").unwrap_or_default())
     }
 
     /// The decoded parts of the path.
