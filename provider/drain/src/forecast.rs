@@ -157,11 +157,13 @@ fn compare_machines(snapshot: &Snapshot<'_>, successor: &StayingGroup) -> Vec<St
     let old_memory = snapshot.drained.iter().map(|node| node.status.capacity.memory()).sum::<f64>();
     let (cpus, memory) = (machine.cpus * f64::from(successor.size), machine.memory * f64::from(successor.size));
     if cpus < old_cpus * SAME_SIZE || memory < old_memory * SAME_SIZE {
+        let (mut new, mut old) = (count(cpus.round() as usize, "CPU"), format!("{old_cpus:.0}"));
+        if memory.is_finite() {
+            new += &format!(" and {:.0} GiB of memory", memory / GIB);
+            old += &format!(" and {:.0}", old_memory / GIB);
+        }
         warnings.push(format!(
-            "the group shrinks: the successor starts with {} and {:.0} GiB of memory, where it has {old_cpus:.0} and {:.0} now{}",
-            count(cpus.round() as usize, "CPU"),
-            memory / GIB,
-            old_memory / GIB,
+            "the group shrinks: the successor starts with {new}, where it has {old} now{}",
             if successor.can_grow { "" } else { ", and no autoscaler can add more" },
         ));
     }

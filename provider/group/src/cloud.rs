@@ -66,6 +66,11 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     /// A block with nothing but the cluster that has this id, if the id has the shape of one of its own.
     fn in_cluster(id: &str) -> Option<Self::Block>;
 
+    /// The names that it accepts for such a group, where that depends on the inputs.
+    fn naming(_spec: &Spec<Self>) -> Naming {
+        Self::NAMING
+    }
+
     /// Its own rules for inputs, off the network.
     fn check(spec: &Spec<Self>, faults: &mut Faults);
 
@@ -104,8 +109,11 @@ pub trait Cloud: Send + Sync + Sized + 'static {
         NodeExtras::default()
     }
 
-    /// Makes its own delete of the group go ahead whatever disruption budgets say, if it would wait for them.
+    /// Makes its own delete of the group go ahead whatever disruption budgets say, if a setting has it wait for them.
     fn ignore_budgets_on_delete(_spec: &mut Spec<Self>) {}
+
+    /// Makes this run's [`Cloud::delete`] of the group do the same, where the request decides that and no setting.
+    fn give_up_pods(&self, _group: &Group<Self>) {}
 
     /// What [`Cloud::clean_up`] would delete, in words. Two groups share it if the words are equal.
     fn belongings(_spec: &Spec<Self>) -> Option<String> {
@@ -185,6 +193,11 @@ pub trait Cloud: Send + Sync + Sized + 'static {
         async { Ok(Progress::Done) }
     }
 
+    /// Says so if the group is of a kind that its cluster must keep one of. Asked before any pod is moved.
+    fn required_kind(&self, _group: &Group<Self>) -> impl Future<Output = Result<Option<RequiredKind>>> + Send {
+        async { Ok(None) }
+    }
+
     /// Starts, or joins, the deletion of a group, and returns the operation that ends with its being gone, if any.
     fn delete(&self, group: &Group<Self>) -> impl Future<Output = Result<Option<String>>> + Send;
 
@@ -222,7 +235,8 @@ pub trait Cloud: Send + Sync + Sized + 'static {
         async { Ok(()) }
     }
 
-    /// Lowers a group's size to the machines that it has launched, and takes none of those away.
+    /// Lowers a group's size to the machines that it has launched, and takes none of those away. Where that needs the
+    /// autoscaler off, it stays off.
     fn cancel_launches(&self, _group: &Group<Self>) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
@@ -298,6 +312,15 @@ pub struct ForcedReplacement {
     pub path: Path,
     /// Why.
     pub reason: String,
+}
+
+/// A kind of group of which the cloud does not delete a cluster's last.
+#[derive(Clone, Debug)]
+pub struct RequiredKind {
+    /// The cluster's other groups of that kind, as [`Cloud::nodes`] names them.
+    pub others: Vec<Selector>,
+    /// What to tell the user if none of those stays, with the fix.
+    pub refusal: String,
 }
 
 /// An update, or one call of it.

@@ -2,6 +2,7 @@
 //!
 //! A cloud implements [`Cloud`] and is added to a [`Catalog`]. Nothing here knows gRPC or any cloud's wire format.
 
+mod block;
 mod catalog;
 mod client;
 mod cloud;
@@ -21,7 +22,7 @@ mod shared;
 mod wording;
 
 pub use catalog::Catalog;
-pub use cloud::{Accepted, Cloud, ForcedReplacement, Growth, Progress, ReservedLabel, Step};
+pub use cloud::{Accepted, Cloud, ForcedReplacement, Growth, Progress, RequiredKind, ReservedLabel, Step};
 pub use error::{Error, ErrorKind, Result};
 pub use functions::Summary;
 pub use model::{

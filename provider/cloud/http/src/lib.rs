@@ -2,6 +2,7 @@
 //!
 //! A cloud implements [`Service`] to sign requests and to say what its errors mean.
 
+mod bucket;
 mod client;
 mod endpoint;
 mod failure;
@@ -9,6 +10,7 @@ mod message;
 mod pages;
 mod taints;
 
+pub use bucket::Bucket;
 pub use client::{Http, Service, Trust, install_crypto};
 pub use endpoint::Endpoint;
 pub use failure::{causes, connection_failure, meaning, system_reason};

@@ -78,6 +78,12 @@ impl Access {
         Ok(Self { endpoint, authority: cluster.certificate_authority_data, token })
     }
 
+    /// The token that is written in a kubeconfig that a cloud sent. No file that it names is read.
+    pub fn token_in(text: &str) -> Result<Option<String>> {
+        let user = parse(text)?.auth_infos.into_iter().next().and_then(|named| named.auth_info).unwrap_or_default();
+        Ok(token_of(&AuthInfo { token_file: None, ..user })?.filter(|token| !token.is_empty()))
+    }
+
     fn into_kubeconfig(self) -> Result<Kubeconfig> {
         if !self.endpoint.starts_with("https://") {
             return Err(Error::Config(format!("the cluster's endpoint {:?} is not an HTTPS URL", self.endpoint)));

@@ -31,9 +31,9 @@ pub struct Machine {
     pub name: String,
     /// Whether it is `arm64` rather than `amd64`.
     pub is_arm: bool,
-    /// Its virtual CPUs.
+    /// Its virtual CPUs; infinite if the cloud does not tell.
     pub cpus: f64,
-    /// Its memory in bytes.
+    /// Its memory in bytes; likewise.
     pub memory: f64,
     /// Whether it has NVIDIA GPUs.
     pub has_gpus: bool,

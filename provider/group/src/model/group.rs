@@ -36,6 +36,11 @@ impl Status {
         matches!(self, Self::Creating | Self::Updating)
     }
 
+    /// Whether the cloud has stopped work on a group that is not as it should be.
+    pub(crate) fn has_failed(self) -> bool {
+        matches!(self, Self::Degraded | Self::CreateFailed)
+    }
+
     /// What follows a run that has left the group so. `resuming` is what the next one does if nothing is in its way.
     pub(crate) fn outlook(self, resuming: &str) -> String {
         match self {
@@ -200,9 +205,9 @@ pub struct Facts {
     pub cloud_status: String,
     /// The number of nodes that the group had when it was last read. Absent on DuploCloud, which does not tell.
     pub current_size: Option<u32>,
-    /// When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+    /// When the group was created, in RFC 3339. Absent where the cloud does not tell.
     pub created_at: Option<String>,
-    /// When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+    /// When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
     pub updated_at: Option<String>,
 }
 

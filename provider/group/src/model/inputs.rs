@@ -17,7 +17,7 @@ pub struct Portable {
     pub name: Option<String>,
     /// The start of a generated name, in place of the resource's name.
     pub name_prefix: Option<String>,
-    /// The machine types of the nodes. GKE and Scaleway take one.
+    /// The machine types of the nodes. Only EKS and DuploCloud take several.
     pub instance_types: Vec<String>,
     /// The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
     /// at, and is sent again only when you change it. Defaults to `minSize`, or to 2 if no size is given.
@@ -143,11 +143,11 @@ pub struct Upgrade {
     pub strategy: Option<UpgradeStrategy>,
     /// The most nodes that may be out of service at once. A replacement takes any only when it gets no extra machine.
     pub max_unavailable: Option<u32>,
-    /// The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+    /// The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
     #[schemars(range(min = 1, max = 100))]
     pub max_unavailable_percentage: Option<u32>,
     /// The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-    /// where the cloud lets that be set.
+    /// or the cloud's own default.
     pub max_surge: Option<u32>,
     /// Whether a roll in place goes on when a PodDisruptionBudget stands in its way. Defaults to false.
     pub force: Option<bool>,

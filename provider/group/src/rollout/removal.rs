@@ -34,7 +34,7 @@ pub async fn remove_group<C: Cloud>(
     if reason == Reason::DeleteFirst && rules.evicts && group.may_serve() {
         turn = Some(wait_for_turn(run, &cluster, rules).await?);
     }
-    cluster.leaving.lock().insert(selector.clone());
+    note_leaving(client, run, &cluster, group).await?;
     let mut executor = Executor::new(client, group, declared, rules, reason);
     executor.pinned_inputs = pinned_inputs;
     let Err(error) = Box::pin(executor.drain_and_delete(run)).await else {
@@ -55,6 +55,18 @@ pub async fn remove_group<C: Cloud>(
         Box::pin(log.undo(client, run, &mut group, reason)).await;
     }
     Err(error)
+}
+
+/// Records that the group is going, unless the cloud would refuse its delete once the pods have moved.
+async fn note_leaving<C: Cloud>(client: &Client<C>, run: &Run<'_>, cluster: &Cluster, group: &Group<C>) -> Result<()> {
+    let required = run.ask(|| client.cloud.required_kind(group)).await?;
+    // One lock covers the look and the entry, or the last two of a kind could each count on the other.
+    let mut leaving = cluster.leaving.lock();
+    if let Some(required) = required.filter(|required| required.others.iter().all(|other| leaving.contains(other))) {
+        return Err(Error::refused(required.refusal).during("the group stays, and no pod was moved"));
+    }
+    leaving.insert(C::nodes(group));
+    Ok(())
 }
 
 /// Two delete-first groups that went together would leave each other's pods nowhere to go.
@@ -125,6 +137,7 @@ impl<C: Cloud> Executor<'_, C> {
             Ending::LastNodes { .. } | Ending::Forced { .. } => true,
         };
         if has_pods {
+            self.client.cloud.give_up_pods(&self.group);
             self.log.spec_before_ignoring_budgets = Some(self.group.spec.clone());
             let ignored = scaling::ignore_budgets(self.client, run, &mut self.group).await;
             warn_on_error(run, "the cloud's delete may wait for disruption budgets", ignored)?;

@@ -70,7 +70,7 @@ pub async fn check_update<C: Cloud>(
         let supply = observe::supply(&listing, live.node_template(machine.clone()), &mut Vec::new());
         if may_strand {
             let changed = Group { spec: update.target.clone(), ..(*live).clone() }.node_template(machine);
-            check_stranded(&session, &supply, &changed, checks_budgets, faults);
+            check_stranded::<C>(&session, &supply, &changed, checks_budgets, faults);
         }
         if !disruption.taints.is_empty() {
             announce_drain(run, &session, &supply, &Goal::Taint(disruption.taints.clone()), &rules);
@@ -100,15 +100,23 @@ fn check_roll<C: Cloud>(session: &Session, group: &Group<C>, faults: &mut Faults
     let (cache, selector) = (session.cache(), C::nodes(group));
     let obstacles = forecast_roll(&Snapshot::new(&cache, Timestamp::now(), |node| node.is_in(&selector), |_| None));
     if !obstacles.is_empty() {
-        faults.refuse(
-            "upgrade.force",
-            format!("the roll cannot keep to the budgets: {obstacles}. Loosen them, or set this to roll anyway"),
-        );
+        let (path, way) = way_past_checks::<C>();
+        faults
+            .refuse(path, format!("the roll cannot keep to the budgets: {obstacles}. Loosen them, or set this {way}"));
+    }
+}
+
+/// The input that lets a change go ahead whose roll is refused, and what to set it for.
+fn way_past_checks<C: Cloud>() -> (&'static str, &'static str) {
+    if C::table().refuses("upgrade.force") {
+        ("upgrade.strategy", "to REPLACE, so that this provider moves the pods")
+    } else {
+        ("upgrade.force", "to roll anyway")
     }
 }
 
 /// Running pods stay where they are under new labels and taints, so only a roll makes this an outage at once.
-fn check_stranded(
+fn check_stranded<C: Cloud>(
     session: &Session,
     supply: &Supply,
     changed: &nodegroup_drain::NodeTemplate,
@@ -123,7 +131,8 @@ fn check_stranded(
         return;
     }
     if rolls {
-        let advice = "Change the workloads first, or set upgrade.force to roll anyway";
+        let (input, way) = way_past_checks::<C>();
+        let advice = format!("Change the workloads first, or set {input} {way}");
         faults
             .refuse_in_run(path, format!("the roll would leave these workloads no node:{}\n{advice}", stranded.list()));
     } else {

@@ -4,7 +4,7 @@ use nodegroup_plugin::{CheckRequest, Checked, Context, Fault, Props, Value};
 
 use super::Handler;
 use crate::{
-    Changes, Cloud, Faults, Json, Path, PathSet, Spec, Version,
+    Changes, Cloud, Faults, Json, Naming, Path, PathSet, Spec, Version,
     model::rules,
     update::{announce, comparison::Comparison, replacement::Replacement, table::Effect},
 };
@@ -29,7 +29,7 @@ impl<C: Cloud> Handler<C> {
                 Self::check_rules(&spec, &mut faults);
                 let has_checked_replacement = self.check_replacement(&request, &spec, &props.unknowns, &mut faults);
                 if spec.name.is_none() {
-                    Self::choose_name(context, &request, &mut props, &mut faults);
+                    Self::choose_name(context, &request, C::naming(&spec), &mut props, &mut faults);
                 }
                 all.extend(faults.report(context));
                 let mut location = Json::Object(Default::default());
@@ -53,7 +53,7 @@ impl<C: Cloud> Handler<C> {
     fn check_rules(spec: &Spec<C>, faults: &mut Faults) {
         rules::check(spec, faults);
         rules::check_reserved_labels::<C>(spec, faults);
-        C::NAMING.check(spec, faults);
+        C::naming(spec).check(spec, faults);
         let json = spec.to_json();
         for field in C::table().fields().filter(|field| field.effect == Effect::Refused) {
             if !field.satisfied(&field.path, field.path.get(&json), None) {
@@ -64,7 +64,7 @@ impl<C: Cloud> Handler<C> {
     }
 
     /// An existing group keeps its name. The second Check of a replacement has no old inputs, and so gets a new one.
-    fn choose_name(context: &Context, request: &CheckRequest, props: &mut Props, faults: &mut Faults) {
+    fn choose_name(context: &Context, request: &CheckRequest, naming: Naming, props: &mut Props, faults: &mut Faults) {
         let path = Path::from("name");
         if request.olds != Value::empty() {
             let olds = Props::split(request.olds.clone(), None);
@@ -73,12 +73,8 @@ impl<C: Cloud> Handler<C> {
                 props.secrets.insert(path);
             }
         } else if faults.knows("namePrefix") {
-            match C::NAMING.generate(
-                context.name(),
-                props.json["namePrefix"].as_str(),
-                &request.autonaming,
-                &request.seed,
-            ) {
+            match naming.generate(context.name(), props.json["namePrefix"].as_str(), &request.autonaming, &request.seed)
+            {
                 Ok(name) => props.json["name"] = name.into(),
                 Err(reason) => faults.refuse(&path, reason),
             }

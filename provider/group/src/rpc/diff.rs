@@ -77,7 +77,8 @@ impl<C: Cloud> Handler<C> {
         };
         let (mut changes, overtaken) = (comparison.changes(), comparison.is_overtaken());
         if !notes.refreshing && hidden.rolling.is_none() {
-            comparison.roll_again(&hidden.unrolled(), &mut changes);
+            let has_failed = decode(&outputs.json["status"]).is_ok_and(Status::has_failed);
+            comparison.roll_again(&hidden.unrolled(), has_failed, &mut changes);
         }
         if let Some(forced) = forced {
             for change in changes.0.iter_mut().filter(|change| change.path == forced.path) {

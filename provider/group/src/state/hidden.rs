@@ -49,6 +49,7 @@ pub struct Hidden {
     #[serde(rename = "__sent", skip_serializing_if = "BTreeMap::is_empty")]
     sent: BTreeMap<String, Json>,
     /// The inputs whose roll did not end well, so that some nodes may lack values that the cloud already shows.
+    /// Also those of a stopped update that are resent if the group has failed.
     #[serde(rename = "__unrolled", skip_serializing_if = "Vec::is_empty")]
     unrolled: Vec<String>,
     /// The operation of that roll, if it was still running and may yet succeed.

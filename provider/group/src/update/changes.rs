@@ -30,6 +30,11 @@ impl<K: Copy> Change<K> {
         Self { path, from: from.cloned(), to, field, effect: field.effect, certain: true, again: false, reason: None }
     }
 
+    /// Whether it makes the cloud replace every node.
+    pub fn rolls(&self) -> bool {
+        matches!(self.effect, Effect::Roll(_))
+    }
+
     pub(crate) fn is(&self, path: &str) -> bool {
         self.path == path.into()
     }
@@ -81,12 +86,7 @@ impl<K: Copy> Changes<K> {
     }
 
     pub(crate) fn rolls(&self) -> bool {
-        self.iter().any(|change| matches!(change.effect, Effect::Roll(_)))
-    }
-
-    /// The paths of the changes whose last roll failed.
-    pub(crate) fn unrolled(&self) -> Vec<Path> {
-        self.iter().filter(|change| change.again).map(|change| change.path.clone()).collect()
+        self.iter().any(Change::rolls)
     }
 
     /// Lays the changes over inputs or outputs.

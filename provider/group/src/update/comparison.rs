@@ -70,17 +70,23 @@ impl<C: Cloud> Comparison<'_, C> {
     }
 
     /// Adds the inputs whose last roll failed to `changes`, with the values that the group shows unless they change.
-    pub fn roll_again(&self, unrolled: &[Path], changes: &mut Changes<C::Call>) {
+    /// One that takes no roll is added only if the group `has_failed`.
+    pub fn roll_again(&self, unrolled: &[Path], has_failed: bool, changes: &mut Changes<C::Call>) {
         if unrolled.is_empty() {
             return;
         }
         let (observed, desired) = (self.observed.to_json(), self.desired.to_json());
         for (path, field) in unrolled.iter().filter_map(|path| Some((path, C::table().field(path)?))) {
+            let is_autoscalers = *path == sizes::DESIRED.into() && self.desired.sizes().autoscaling;
+            if !field.rolls() && (!has_failed || is_autoscalers) {
+                continue;
+            }
+            let failed = if field.rolls() { "roll" } else { "change" };
             match changes.0.iter_mut().find(|change| change.path == *path) {
                 Some(change) => change.again = true,
                 None => changes.0.push(Change {
                     again: true,
-                    reason: Some("its last roll failed".into()),
+                    reason: Some(format!("its last {failed} failed")),
                     ..Change::new(field, path.clone(), path.get(&observed), path.get(&observed).or(path.get(&desired)))
                 }),
             }

@@ -6,6 +6,8 @@ use crate::{
     model::{marker, sizes},
 };
 
+const AUTOSCALING: &str = "autoscaling";
+
 /// An update under way.
 pub struct Plan<'a, C: Cloud> {
     desired: &'a Spec<C>,
@@ -22,10 +24,16 @@ pub struct Plan<'a, C: Cloud> {
 impl<'a, C: Cloud> Plan<'a, C> {
     /// A plan that makes those of the changes that need a call.
     pub fn new(desired: &'a Spec<C>, changes: &Changes<C::Call>) -> Self {
-        let pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
+        let mut pending = changes.filter(|change| change.effect.call().is_some() && change.certain);
         let must_fit = sizes::BOUNDS.iter().any(|path| pending.has(path))
             || pending.iter().any(|change| change.field.changes_spread)
-            || changes.has("autoscaling");
+            || changes.has(AUTOSCALING);
+        // It needs a call only once a new size has switched the autoscaler off, in this run or in one that was killed.
+        let may_resize = must_fit || pending.has(sizes::DESIRED);
+        if may_resize && pauses_autoscaler::<C>() && desired.sizes().autoscaling && !pending.has(AUTOSCALING) {
+            let (path, on) = (Path::from(AUTOSCALING), Some(&Json::Bool(true)));
+            pending.0.extend(C::table().field(&path).map(|field| Change::new(field, path, on, on)));
+        }
         Self { desired, pending, made: Changes(Vec::new()), begun: Changes(Vec::new()), must_fit, unseen_roll: None }
     }
 
@@ -67,7 +75,10 @@ impl<'a, C: Cloud> Plan<'a, C> {
         let now = self.observe(live);
         // A size for each zone is rounded up, which hides a zone that has too few.
         let is_rounded = C::spread(&live.spec).to_nodes(live.size_in_units()) > live.size;
-        let is_due = |change: &Change<C::Call>| change.again || is_rounded && change.is(sizes::DESIRED);
+        let may_have_failed = |change: &Change<C::Call>| change.field.resent_after_failure && live.status.has_failed();
+        let is_due = |change: &Change<C::Call>| {
+            change.again || may_have_failed(change) || is_rounded && change.is(sizes::DESIRED)
+        };
         let mut changes = self.pending.filter(|change| is_due(change) || !change.is_made(&now));
 
         let mut target = live.spec.clone();
@@ -90,7 +101,11 @@ impl<'a, C: Cloud> Plan<'a, C> {
 
     /// The call to make next, if any.
     pub fn next<'s>(&'s self, live: &'s Group<C>) -> Result<Option<(C::Call, Step<'s, C>)>> {
-        let step = self.remaining(live)?;
+        let mut step = self.remaining(live)?;
+        if pauses_autoscaler::<C>() && step.changes.has(sizes::DESIRED) && step.target.sizes().autoscaling {
+            step.target.autoscaling = Some(false);
+            step.changes.0.retain(|change| !change.is(AUTOSCALING));
+        }
         let call = step.changes.iter().filter_map(|change| change.effect.call()).min();
         Ok(call.map(|call| (call, Step { changes: step.changes.filter(|c| c.effect.call() == Some(call)), ..step })))
     }
@@ -111,9 +126,12 @@ impl<'a, C: Cloud> Plan<'a, C> {
         }
     }
 
-    /// The paths of the changes whose last roll failed, and that have not been made since.
+    /// The paths of the changes that the group may show without having them: their last roll failed, or they are live
+    /// ones that are resent after a failure.
     pub fn unrolled(&self) -> Vec<Path> {
-        self.pending.unrolled()
+        let is_open =
+            |change: &&Change<C::Call>| change.again || change.field.resent_after_failure && !change.field.rolls();
+        self.pending.iter().filter(is_open).map(|change| change.path.clone()).collect()
     }
 
     /// The changes that have reached the cloud, whatever became of their calls.
@@ -147,6 +165,10 @@ impl<'a, C: Cloud> Plan<'a, C> {
         }
         json
     }
+}
+
+fn pauses_autoscaler<C: Cloud>() -> bool {
+    C::table().field(&sizes::DESIRED.into()).is_some_and(|field| field.needs_autoscaler_off)
 }
 
 /// The change that takes a group from one size to another.

@@ -66,6 +66,10 @@ pub struct Field<K> {
     pub(crate) write_only: bool,
     /// Whether a read shows the new value as soon as it is asked for, and also if the change then fails.
     pub(crate) shown_early: bool,
+    /// Whether a change that has failed is tried again only when it is sent again, although the group shows it.
+    pub(crate) resent_after_failure: bool,
+    /// Whether the cloud ignores a new value for as long as its autoscaler is on.
+    pub(crate) needs_autoscaler_off: bool,
     /// Whether a change alters how sizes relate to zones, so that the size has to be fitted again.
     pub(crate) changes_spread: bool,
     /// Whether a lower value is taken while the cloud is still at work on the last, which may never end.
@@ -86,6 +90,8 @@ impl<K> Field<K> {
             compare: Compare::Exact,
             write_only: false,
             shown_early: false,
+            resent_after_failure: false,
+            needs_autoscaler_off: false,
             changes_spread: false,
             lowers_while_busy: false,
             repeated_in: None,
@@ -147,6 +153,16 @@ impl<K> Field<K> {
     /// A read shows the new value as soon as it is asked for, and also if the change then fails.
     pub fn shown_early(self) -> Self {
         Self { shown_early: true, ..self }
+    }
+
+    /// The value is [shown early](Self::shown_early), and a change that has failed is tried again only when it is sent again.
+    pub fn resent_after_failure(self) -> Self {
+        Self { resent_after_failure: true, ..self.shown_early() }
+    }
+
+    /// The cloud ignores a new size while its autoscaler is on. The call that sets one switches it off, and another follows.
+    pub fn needs_autoscaler_off(self) -> Self {
+        Self { needs_autoscaler_off: true, ..self }
     }
 
     /// [`crate::Cloud::spread`] reads the input.
@@ -246,6 +262,11 @@ impl<K> Table<K> {
     /// The row that covers `path`.
     pub(crate) fn field(&self, path: &Path) -> Option<&Field<K>> {
         (1..=path.segments().len()).rev().find_map(|length| self.0.get(&path.segments()[..length]))
+    }
+
+    /// Whether the cloud cannot honour this input.
+    pub(crate) fn refuses(&self, path: &str) -> bool {
+        self.field(&path.into()).is_some_and(|field| matches!(field.effect, Effect::Refused))
     }
 
     pub(crate) fn fields(&self) -> impl Iterator<Item = &Field<K>> {
