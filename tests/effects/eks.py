@@ -11,6 +11,11 @@ REBOOT = {
     "repairAction": "Reboot",
 }
 WARM = {"eks.warmPool.enabled": True}
+# Each sample of a node setting has this beside it, so that the group keeps its template.
+SET = {"eks.rootVolume.encrypted": True, "upgrade.strategy": "IN_PLACE"}
+IMAGED = SET | {"eks.imageId": seeded.IMAGES["AL2023"], "eks.imageFamily": "AL2023"}
+POLICY = f"arn:aws:iam::{seeded.ACCOUNT}:policy/extra"
+MEMORY = "memory.available"
 
 
 def templates(sandbox):
@@ -68,4 +73,37 @@ SAMPLES = [
     Sample({"eks.warmPool.maxGroupPreparedCapacity": 3}, base=WARM),
     Sample({"eks.warmPool.poolState": "RUNNING"}, base=WARM),
     Sample({"eks.warmPool.reuseOnScaleIn": True}, base=WARM),
+    Sample({"eks.nodeRole": {"permissionsBoundaryArn": POLICY, "extraPolicyArns": [POLICY], "tags": {"a": "1"}}}),
+    Sample({"eks.rootVolume": {"type": "gp3", "iops": 4000, "throughput": 250, "encrypted": True, "kmsKeyId": "k"}}),
+    Sample({"eks.rootVolume.iops": 4000}, base=SET),
+    Sample({"eks.volumes": [{"deviceName": "/dev/xvdf", "sizeGb": 50}]}, base=SET),
+    Sample({"eks.metadataOptions": {"httpTokens": "optional", "hopLimit": 2}}, base=SET),
+    Sample({"eks.securityGroupIds": ["sg-1"]}, base=SET),
+    Sample({"eks.attachClusterSecurityGroup": False}, base=SET | {"eks.securityGroupIds": ["sg-1"]}),
+    Sample({"eks.instanceTags": {"team": "core"}}, base=SET),
+    Sample({"eks.userData": "#!/bin/sh\ntrue\n"}, base=SET),
+    Sample({"eks.imageId": seeded.IMAGES["AL2023"], "eks.imageFamily": "AL2023"}, base=SET),
+    Sample({"eks.detailedMonitoring": True}, base=SET),
+    Sample({"eks.placementGroup": seeded.SPREAD_PLACEMENT}, base=SET),
+    Sample({"eks.capacityReservation.preference": "none"}, base=SET),
+    Sample({"eks.capacityReservation.resourceGroupArn": "arn:aws:resource-groups:us-east-1:1:group/a"}, base=SET),
+    Sample(
+        {"eks.capacityReservation.id": seeded.RESERVATION}, base=SET | {"eks.subnetIds": seeded.PRIVATE_SUBNETS[:1]}
+    ),
+    Sample({"eks.efa": True}, base=SET | {"instanceTypes": ["p5.48xlarge"]}),
+    Sample({"eks.kubelet": {"nodeLabels": {"a": "1"}, "registerWithTaints": ["a=1:NoSchedule"]}}, base=IMAGED),
+    Sample(
+        {
+            "eks.kubelet": {
+                **{"maxPods": 50, "podPidsLimit": 4096, "clusterDns": ["169.254.20.10"]},
+                **{"kubeReserved": {"cpu": "250m"}, "systemReserved": {"memory": "1Gi"}},
+                **{"evictionHard": {MEMORY: "1%"}, "evictionSoft": {MEMORY: "2%"}},
+                **{"evictionSoftGracePeriod": {MEMORY: "1m"}},
+                **{"imageGcHighThresholdPercent": 70, "imageGcLowThresholdPercent": 50},
+                **{"containerLogMaxSize": "50Mi", "containerLogMaxFiles": 3},
+                **{"cpuManagerPolicy": "static", "topologyManagerPolicy": "restricted"},
+            }
+        },
+        base=SET,
+    ),
 ]

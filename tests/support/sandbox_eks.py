@@ -22,6 +22,18 @@ VPC = "vpc-demo"
 PRIVATE_SUBNETS = ["subnet-private-a", "subnet-private-b", "subnet-private-c"]
 PUBLIC_SUBNETS = ["subnet-public-a", "subnet-public-b", "subnet-public-c"]
 ISOLATED_SUBNETS = ["subnet-isolated-a", "subnet-isolated-b", "subnet-isolated-c"]
+CLUSTER_SECURITY_GROUP = "sg-0c1a57e2000000001"
+# By family. The one for CUSTOM has its root on /dev/sda1, with 30 GiB.
+IMAGES = {
+    "AL2023": "ami-0a1200000000000a1",
+    "BOTTLEROCKET": "ami-0b0771e0000000001",
+    "WINDOWS": "ami-0d1d0e50000000001",
+    "CUSTOM": "ami-0c0570e0000000001",
+}
+NEWER_IMAGE = "ami-0a1200000000000a2"
+CLUSTER_PLACEMENT, SPREAD_PLACEMENT = "close", "apart"
+# For m5.large and for p5.48xlarge, in the first zone.
+RESERVATION, CAPACITY_BLOCK = "cr-0123456789abcdef0", "cr-0b10c000000000001"
 
 
 class Eks:
@@ -104,6 +116,10 @@ class Eks:
         """Move `$Default`."""
         self._call("set_default_launch_template_version", id=template_id, version=version, **scope)
 
+    def untag_launch_template(self, template_id: str, **scope: str) -> None:
+        """Take all tags off a launch template."""
+        self._call("untag_launch_template", id=template_id, **scope)
+
     def releases(self, version: str = "1.34") -> list[str]:
         """The Amazon Linux releases of a Kubernetes version, oldest first. There are two at first."""
         return list(self._call("releases", version=version))
@@ -149,7 +165,7 @@ class Eks:
         self._call("hide_group", id=group_id)
 
     def roles(self, **scope: str) -> list[dict[str, Any]]:
-        """The IAM roles, `demo-nodes` included: name, arn, path, trust_policy, tags, attached, inline."""
+        """The IAM roles, `demo-nodes` included: name, arn, path, trust_policy, tags, boundary, attached, inline."""
         return list(self._call("roles", **scope))
 
     def put_credentials(

@@ -115,9 +115,9 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     /// Makes this run's [`Cloud::delete`] of the group do the same, where the request decides that and no setting.
     fn give_up_pods(&self, _group: &Group<Self>) {}
 
-    /// What [`Cloud::clean_up`] would delete, in words. Two groups share it if the words are equal.
-    fn belongings(_spec: &Spec<Self>) -> Option<String> {
-        None
+    /// What [`Cloud::create`] makes beside such a group.
+    fn belongings(_spec: &Spec<Self>) -> Vec<Belonging> {
+        Vec::new()
     }
 
     /// Resolves inputs that point at something that moves, such as a version alias, before they are compared.
@@ -257,9 +257,43 @@ pub trait Cloud: Send + Sync + Sized + 'static {
         async { Ok(()) }
     }
 
-    /// Deletes what [`Cloud::create`] made beside the group, once that is gone or was never made.
-    fn clean_up(&self, _run: &Run<'_>, _spec: &Spec<Self>) -> impl Future<Output = Result<()>> + Send {
+    /// Records what an autoscaler has to know of an empty group and cannot read from it. It is called after a create,
+    /// and before an update with the group as state had it `before`.
+    fn describe_to_autoscaler(
+        &self,
+        _run: &Run<'_>,
+        _group: &Group<Self>,
+        _declared: &Spec<Self>,
+        _before: Option<&Spec<Self>>,
+    ) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
+    }
+
+    /// Deletes one of the [`Cloud::belongings`] of a group that is gone or was never made, unless others use it.
+    fn clean_up(
+        &self,
+        _run: &Run<'_>,
+        _spec: &Spec<Self>,
+        _belonging: &Belonging,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+}
+
+/// Something that is made beside a group and deleted after it. Two groups share it if theirs are equal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Belonging {
+    /// What it is, in words.
+    pub kind: &'static str,
+    /// Its name in the cloud.
+    pub name: String,
+    /// Whether a successor may take it over, and does not always get one of its own.
+    pub is_inherited: bool,
+}
+
+impl std::fmt::Display for Belonging {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the generated {} {}", self.kind, self.name)
     }
 }
 

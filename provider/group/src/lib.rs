@@ -22,7 +22,7 @@ mod shared;
 mod wording;
 
 pub use catalog::Catalog;
-pub use cloud::{Accepted, Cloud, ForcedReplacement, Growth, Progress, RequiredKind, ReservedLabel, Step};
+pub use cloud::{Accepted, Belonging, Cloud, ForcedReplacement, Growth, Progress, RequiredKind, ReservedLabel, Step};
 pub use error::{Error, ErrorKind, Result};
 pub use functions::Summary;
 pub use model::{

@@ -7,7 +7,7 @@ use nodegroup_group::{CapacityType, Portable, Spec};
 use crate::{
     Eks,
     id::{ClusterRef, GroupRef},
-    image, role,
+    image, node, role,
     template::{self, TemplateVersion},
     warm_pool::EksWarmPool,
 };
@@ -39,6 +39,11 @@ pub fn align(desired: &mut Spec<Eks>, observed: &Spec<Eks>, id: &str) {
     {
         desired.clone_from(observed);
     }
+    // A read looks at the role only if this is there, and has to see what is to be taken off it.
+    if observed.block.node_role.is_some() {
+        desired.block.node_role.get_or_insert_default();
+    }
+    node::align(desired, observed);
 
     match (&mut desired.block.launch_template, &observed.block.launch_template) {
         (Some(desired), Some(observed)) if template::is_same(desired, observed) => {
@@ -54,7 +59,10 @@ pub fn align(desired: &mut Spec<Eks>, observed: &Spec<Eks>, id: &str) {
                 desired.instance_types = vec![DEFAULT_INSTANCE_TYPE.into()];
             }
             let default = image::default_disk_size(desired.block.ami_type().or(observed.block.ami_type()));
-            desired.disk_size_gb.get_or_insert(default);
+            // A custom AMI has a size of its own.
+            if !desired.block.has_custom_image() {
+                desired.disk_size_gb.get_or_insert(default);
+            }
         }
         _ => {}
     }
@@ -78,9 +86,10 @@ pub fn trim_import(spec: &mut Spec<Eks>, id: &str) {
     if role::generated(spec).is_some() {
         spec.block.node_role_arn = None;
     }
-    if spec.disk_size_gb == Some(image::default_disk_size(spec.block.ami_type())) {
+    if spec.disk_size_gb == Some(image::default_disk_size(spec.block.ami_type())) && !spec.block.has_custom_image() {
         spec.disk_size_gb = None;
     }
+    node::trim_import(spec);
     let block = &mut spec.block;
     if let Some(arn) = GroupRef::parse(id).and_then(|group| group.cluster.arn()) {
         (block.cluster, block.region) = (arn, None);
@@ -93,7 +102,9 @@ pub fn trim_import(spec: &mut Spec<Eks>, id: &str) {
     if let Some(template) = block.launch_template.as_mut().filter(|template| template.id.is_some()) {
         template.name = None;
     }
-    if let Some(access) = block.remote_access.as_mut().filter(|access| access.source_security_group_ids.is_empty()) {
+    if let Some(access) = block.remote_access.as_mut().filter(|access| access.source_security_group_ids.is_empty())
+        && !block.node.needs_template()
+    {
         access.allow_from_anywhere = Some(true);
     }
 }

@@ -1,12 +1,15 @@
 //! The calls of EC2 Auto Scaling, which runs the machines behind a node group.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
-use nodegroup_group::{Error, ErrorKind, Result};
+use nodegroup_group::{Error, ErrorKind, Json, Result};
 use nodegroup_http::linked_pages;
 use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
+use serde_json::json;
 
 use crate::aws::{Api, Aws, Region};
 
@@ -154,6 +157,27 @@ impl AutoScaling<'_> {
     pub async fn set_capacity(&self, group: &str, capacity: i64) -> Result<()> {
         let fields = [("AutoScalingGroupName", group), ("DesiredCapacity", &capacity.to_string())];
         self.call::<IgnoredAny>("SetDesiredCapacity", &fields).await.map(drop)
+    }
+
+    pub async fn tag(&self, group: &str, tags: &BTreeMap<String, String>) -> Result<()> {
+        let tag = |(key, value)| json!({"Key": key, "Value": value, "PropagateAtLaunch": false});
+        self.send_tags("CreateOrUpdateTags", group, tags.iter().map(tag).collect()).await
+    }
+
+    pub async fn untag(&self, group: &str, keys: &[&str]) -> Result<()> {
+        self.send_tags("DeleteTags", group, keys.iter().map(|key| json!({"Key": key})).collect()).await
+    }
+
+    async fn send_tags(&self, action: &str, group: &str, mut tags: Vec<Json>) -> Result<()> {
+        if tags.is_empty() {
+            return Ok(());
+        }
+        for tag in &mut tags {
+            tag["ResourceId"] = group.into();
+            tag["ResourceType"] = "auto-scaling-group".into();
+        }
+        let fields = json!({"Tags": {"member": tags}});
+        self.aws.query_with::<IgnoredAny>(Api::AutoScaling, &self.region, action, &fields).await.map(drop)
     }
 
     /// Has no token, so a lost answer is not followed by a blind repeat, which might lower the capacity twice.

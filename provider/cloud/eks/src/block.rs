@@ -4,10 +4,16 @@ use nodegroup_group::mark;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::{image, repair::EksNodeRepair, warm_pool::EksWarmPool};
+use crate::{
+    image,
+    node::{EksGeneratedLaunchTemplate, NodeSettings},
+    repair::EksNodeRepair,
+    role_settings::EksNodeRole,
+    warm_pool::EksWarmPool,
+};
 
 /// Makes the group an AWS EKS managed node group.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Eks")]
 pub struct Block {
@@ -20,6 +26,8 @@ pub struct Block {
     /// and deleted after the group.
     #[schemars(transform = mark::id)]
     pub node_role_arn: Option<String>,
+    /// The boundary, further policies and tags of that generated role.
+    pub node_role: Option<EksNodeRole>,
     /// The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
     #[serde(default)]
     #[schemars(transform = mark::id)]
@@ -27,12 +35,12 @@ pub struct Block {
     /// Chooses subnets from the cluster's VPC when the group is created, in place of `subnetIds`.
     pub subnet_selection: Option<EksSubnetSelection>,
     /// The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-    /// instance types. Leave it out if the launch template names an AMI.
+    /// instance types. Leave it out if `imageId` or the launch template names an AMI.
     pub ami_type: Option<EksAmiType>,
     /// The release of the machine image, such as `1.33.3-20250819`. `latest` is looked up in every run, and the nodes
     /// are upgraded when it has moved. By default the group keeps its release, and each roll takes the newest.
     pub release_version: Option<String>,
-    /// The EC2 launch template of the nodes.
+    /// An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
     pub launch_template: Option<EksLaunchTemplate>,
     /// SSH access to the nodes.
     pub remote_access: Option<EksRemoteAccess>,
@@ -44,6 +52,11 @@ pub struct Block {
     /// Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
     /// it has, and so does a successor. `enabled: false` removes it.
     pub warm_pool: Option<EksWarmPool>,
+    #[serde(flatten)]
+    pub node: NodeSettings,
+    /// No input: the template that holds `node`, once it has a name. State has it, since [`Details`] repeats it.
+    #[schemars(skip)]
+    pub(crate) generated_launch_template: Option<EksGeneratedLaunchTemplate>,
     /// No input: the version that a prepared successor gets if EKS refuses its own.
     #[serde(skip)]
     pub(crate) fallback_version: Option<String>,
@@ -62,7 +75,7 @@ impl Block {
 
     /// Whether the launch template names the AMI, so that EKS knows neither version nor release.
     pub(crate) fn has_custom_image(&self) -> bool {
-        self.ami_type() == Some(image::CUSTOM)
+        self.ami_type() == Some(image::CUSTOM) || self.node.image_id.is_some()
     }
 }
 
@@ -75,6 +88,10 @@ pub struct Details {
     pub arn: Option<String>,
     /// The names of the Auto Scaling groups behind it.
     pub auto_scaling_group_names: Vec<String>,
+    /// The name of the nodes' IAM role, for attaching policies to it.
+    pub node_role_name: Option<String>,
+    /// The launch template that was generated for the node settings, if the group has any.
+    pub generated_launch_template: Option<EksGeneratedLaunchTemplate>,
 }
 
 /// A kind of EKS machine image. Kinds that AWS adds later are accepted as text.
@@ -129,11 +146,11 @@ pub struct EksLaunchTemplate {
 pub struct EksRemoteAccess {
     /// The name of the EC2 key pair.
     pub ssh_key_name: String,
-    /// The security groups that may connect.
+    /// The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
     #[serde(default)]
     #[schemars(transform = mark::id)]
     pub source_security_group_ids: Vec<String>,
-    /// Must be true if no security group is given, since AWS then opens SSH to the whole internet.
+    /// Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
     pub allow_from_anywhere: Option<bool>,
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use nodegroup_group::{Json, Spec, Step, Taint, Unmodelled, lean};
+use nodegroup_group::{CapacityType, Json, Spec, Step, Taint, Unmodelled, lean};
 use nodegroup_http::upper_case_taint;
 use serde_json::json;
 
-use crate::{Eks, repair, unmodelled, warm_pool};
+use crate::{Eks, block::EksLaunchTemplate, repair, unmodelled, warm_pool};
 
 fn with_token(mut body: Json) -> Json {
     body["clientRequestToken"] = uuid::Uuid::new_v4().to_string().into();
@@ -24,8 +24,10 @@ fn update_config(spec: &Spec<Eks>) -> Json {
     json!({"maxUnavailable": count, "maxUnavailablePercentage": percentage, "updateStrategy": spec.block.update_strategy})
 }
 
-fn launch_template(spec: &Spec<Eks>) -> Option<Json> {
-    spec.block.launch_template.as_ref().map(|template| json!({"id": template.id, "version": template.version}))
+fn launch_template(spec: &Spec<Eks>, generated: Option<&EksLaunchTemplate>) -> Option<Json> {
+    generated
+        .or(spec.block.launch_template.as_ref())
+        .map(|template| json!({"id": template.id, "version": template.version}))
 }
 
 /// The entries of `target` that `live` lacks or has otherwise, and the keys that only `live` has.
@@ -37,17 +39,19 @@ pub fn map_delta<'a>(
     (set, live.keys().filter(|key| !target.contains_key(*key)).map(String::as_str).collect())
 }
 
-pub fn create(spec: &Spec<Eks>, carried: &[Unmodelled]) -> Json {
+/// A `generated` template holds the disk and the SSH key, and the instance type of a Capacity Block.
+pub fn create(spec: &Spec<Eks>, generated: Option<&EksLaunchTemplate>, carried: &[Unmodelled]) -> Json {
     let (sizes, block) = (spec.sizes(), &spec.block);
     let is_managed = !block.has_custom_image();
-    let remote_access = block.remote_access.as_ref().map(
+    let has_type_in_template = generated.is_some() && spec.capacity_type == Some(CapacityType::CapacityBlock);
+    let remote_access = block.remote_access.as_ref().filter(|_| generated.is_none()).map(
         |access| json!({"ec2SshKey": access.ssh_key_name, "sourceSecurityGroups": access.source_security_group_ids}),
     );
     let mut body = with_token(json!({
         "nodegroupName": spec.name,
         "scalingConfig": {"minSize": sizes.min, "maxSize": sizes.max, "desiredSize": sizes.size},
-        "instanceTypes": spec.instance_types,
-        "diskSize": spec.disk_size_gb,
+        "instanceTypes": (!has_type_in_template).then_some(&spec.instance_types),
+        "diskSize": spec.disk_size_gb.filter(|_| generated.is_none()),
         "capacityType": spec.capacity_type,
         "labels": spec.labels,
         "taints": taints(&spec.taints),
@@ -60,7 +64,7 @@ pub fn create(spec: &Spec<Eks>, carried: &[Unmodelled]) -> Json {
         "amiType": block.ami_type.as_ref().filter(|_| is_managed),
         "version": spec.version.as_ref().filter(|_| is_managed),
         "releaseVersion": block.release_version,
-        "launchTemplate": launch_template(spec),
+        "launchTemplate": launch_template(spec, generated),
         "remoteAccess": remote_access,
     }));
     unmodelled::add_to_create(&mut body, carried);
@@ -101,11 +105,11 @@ pub fn config(Step { live, target, changes, .. }: &Step<'_, Eks>) -> Json {
 }
 
 /// The version always goes along, or the group would move to its cluster's, and so does a pinned release.
-pub fn version(Step { target, desired, .. }: &Step<'_, Eks>) -> Json {
+pub fn version(Step { target, desired, .. }: &Step<'_, Eks>, generated: Option<&EksLaunchTemplate>) -> Json {
     with_token(json!({
         "version": target.version.as_ref().filter(|_| !target.block.has_custom_image()),
         "releaseVersion": desired.block.release_version,
-        "launchTemplate": launch_template(target),
+        "launchTemplate": launch_template(target, generated),
         "force": desired.upgrade().force.unwrap_or_default(),
     }))
 }

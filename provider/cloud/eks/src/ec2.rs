@@ -1,14 +1,15 @@
-//! What EC2 is asked: subnets with their routes, instance types and launch templates. Each once in a run.
+//! What EC2 is asked: subnets with their routes, instance types, and launch templates with what they name.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use nodegroup_group::{Error, ErrorKind, Fresh, Machine, Result, Shared};
+use nodegroup_group::{Error, ErrorKind, Fresh, Json, Machine, Result, Shared};
 use nodegroup_http::linked_pages;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
     aws::{Api, Aws, Region},
     image::{Accelerator, Architecture, Hardware},
+    template_data::{Image, PlacementGroup, ReservedCapacity, Template},
 };
 
 /// EC2 writes every list as `<item>` elements.
@@ -32,7 +33,11 @@ struct Page<T> {
         alias = "subnetSet",
         alias = "routeTableSet",
         alias = "instanceTypeSet",
-        alias = "launchTemplateVersionSet"
+        alias = "launchTemplateVersionSet",
+        alias = "launchTemplates",
+        alias = "imagesSet",
+        alias = "placementGroupSet",
+        alias = "capacityReservationSet"
     )]
     items: Items<T>,
     next_token: Option<String>,
@@ -93,6 +98,21 @@ pub struct InstanceType {
     gpu_info: Gpus,
     neuron_info: Option<Present>,
     inference_accelerator_info: Option<Present>,
+    network_info: Network,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Network {
+    efa_supported: bool,
+    maximum_network_cards: u32,
+    efa_info: Efa,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Efa {
+    maximum_efa_interfaces: Option<u32>,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,6 +162,12 @@ impl InstanceType {
         }
     }
 
+    /// How many Elastic Fabric Adapters it takes: at most one on each network card.
+    pub fn efa_interfaces(&self) -> u32 {
+        let Network { efa_supported, maximum_network_cards: cards, efa_info } = &self.network_info;
+        if *efa_supported { efa_info.maximum_efa_interfaces.unwrap_or(*cards).min(*cards).max(1) } else { 0 }
+    }
+
     pub fn hardware(&self) -> Hardware {
         let is_arm = self.processor_info.supported_architectures.item.iter().any(|name| name == "arm64");
         let accelerator = if self.neuron_info.is_some() || self.inference_accelerator_info.is_some() {
@@ -155,51 +181,22 @@ impl InstanceType {
     }
 }
 
-/// One version of a launch template.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Template {
-    pub launch_template_id: String,
-    pub launch_template_name: String,
-    pub version_number: u64,
-    #[serde(default)]
-    pub launch_template_data: TemplateData,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct TemplateData {
-    pub image_id: String,
-    pub instance_type: String,
-    pub iam_instance_profile: Option<Present>,
-    pub instance_market_options: MarketOptions,
-    pub network_interface_set: Items<Association>,
-    pub hibernation_options: HibernationOptions,
-    pub instance_initiated_shutdown_behavior: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct HibernationOptions {
-    pub configured: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct MarketOptions {
-    pub market_type: String,
-}
-
 pub struct Ec2 {
     aws: Arc<Aws>,
     vpcs: Shared<(Region, String), Vpc>,
     instance_types: Shared<(Region, Vec<String>), BTreeMap<String, InstanceType>>,
     templates: Shared<(Region, String, String), Template>,
+    images: Shared<(Region, String), Image>,
 }
 
 impl Ec2 {
     pub fn new(aws: Arc<Aws>) -> Self {
-        Self { aws, vpcs: Shared::default(), instance_types: Shared::default(), templates: Shared::default() }
+        let (vpcs, instance_types, templates, images) = Default::default();
+        Self { aws, vpcs, instance_types, templates, images }
+    }
+
+    pub async fn call<T: DeserializeOwned>(&self, region: &Region, action: &str, fields: &Json) -> Result<T> {
+        self.aws.query_with(Api::Ec2, region, action, fields).await
     }
 
     async fn describe<T: DeserializeOwned>(
@@ -258,6 +255,32 @@ impl Ec2 {
             Ok(types.into_iter().map(|found| (found.instance_type.clone(), found)).collect())
         };
         self.instance_types.get((region.clone(), names.to_vec()), Fresh::ANY, fetch).await
+    }
+
+    /// The one thing that a parameter names, if it exists.
+    pub async fn named<T: DeserializeOwned>(
+        &self,
+        region: &Region,
+        action: &str,
+        name: (&str, &str),
+    ) -> Result<Option<T>> {
+        Ok(Error::optional(self.describe(region, action, &[name]).await)?.and_then(|mut found| found.pop()))
+    }
+
+    pub async fn image(&self, region: &Region, id: &str) -> Result<Arc<Image>> {
+        let fetch = async {
+            let found = self.named(region, "DescribeImages", ("ImageId.1", id)).await?;
+            found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no AMI {id} in {region}")))
+        };
+        self.images.get((region.clone(), id.into()), Fresh::ANY, fetch).await
+    }
+
+    pub async fn placement_group(&self, region: &Region, name: &str) -> Result<Option<PlacementGroup>> {
+        self.named(region, "DescribePlacementGroups", ("GroupName.1", name)).await
+    }
+
+    pub async fn reservation(&self, region: &Region, id: &str) -> Result<Option<ReservedCapacity>> {
+        self.named(region, "DescribeCapacityReservations", ("CapacityReservationId.1", id)).await
     }
 
     /// `key` is `LaunchTemplateId` or `LaunchTemplateName`. An alias keeps its meaning for the run, so that Diff and Update agree.

@@ -14,9 +14,10 @@ use serde_json::json;
 use crate::{
     Eks,
     aws::Region,
-    block::Block,
+    block::{Block, EksLaunchTemplate},
     bodies,
     id::{ClusterRef, GroupRef},
+    role,
     table::Call,
     versions,
     wire::{self, Cluster, ClusterAnswer, Created, Issue, NodegroupAnswer, NodegroupNames, Update, UpdateAnswer},
@@ -99,35 +100,49 @@ impl Eks {
         Ok(description)
     }
 
-    async fn describe(&self, place: &Place, name: &str) -> Result<Option<Group<Self>>> {
+    /// EKS's record of a group, if there is such a group.
+    pub(crate) async fn record(&self, place: &Place, name: &str) -> Result<Option<Json>> {
         let answer = self.call::<NodegroupAnswer<Json>>(place, Method::GET, &["node-groups", name], &[], None).await;
-        let Some(answer) = Error::optional(answer)? else { return Ok(None) };
-        let mut group = wire::group(answer.nodegroup)?;
+        Ok(Error::optional(answer)?.map(|answer| answer.nodegroup))
+    }
+
+    async fn describe(&self, place: &Place, name: &str) -> Result<Option<Group<Self>>> {
+        let Some(record) = self.record(place, name).await? else { return Ok(None) };
+        let mut group = wire::group(record)?;
+        Box::pin(self.read_settings(place, &mut group)).await?;
         self.correct_size(&mut group).await?;
         Ok(Some(group))
     }
 
-    pub(crate) async fn find_group(&self, id: &str) -> Result<Option<Group<Self>>> {
+    pub(crate) async fn find_group(&self, id: &str, declared: Option<&Spec<Self>>) -> Result<Option<Group<Self>>> {
         let GroupRef { cluster, name } = parse_id(id)?;
         let place = self.resolve(&cluster).await?;
         let found = self.describe(&place, &name).await?;
         let account = found.as_ref().and_then(|group| GroupRef::parse(&group.id)?.cluster.account);
         self.check_account(&place, cluster.account.as_ref(), account).await?;
         // Another ARN under the same name is a group that somebody created after ours went.
-        Ok(found.filter(|group| cluster.account.is_none() || group.id == id))
+        let Some(mut group) = found.filter(|group| cluster.account.is_none() || group.id == id) else {
+            return Ok(None);
+        };
+        Box::pin(self.read_role(&place.region, &mut group, declared)).await?;
+        Ok(Some(group))
     }
 
-    /// EKS lists only names, so each group takes a request.
-    pub(crate) async fn find_groups(&self, place: &Place, name: Option<&str>) -> Result<Groups<Self>> {
+    pub(crate) async fn group_names(&self, place: &Place) -> Result<Vec<String>> {
         let page = |token: Option<String>| async move {
             let query =
                 [&[("maxResults", "100")], token.as_deref().map(|token| ("nextToken", token)).as_slice()].concat();
             let page: NodegroupNames = self.call(place, Method::GET, &["node-groups"], &query, None).await?;
             Ok((page.nodegroups, page.next_token))
         };
+        linked_pages(page).await
+    }
+
+    /// EKS lists only names, so each group takes a request.
+    pub(crate) async fn find_groups(&self, place: &Place, name: Option<&str>) -> Result<Groups<Self>> {
         let names = match name {
             Some(name) => vec![name.into()],
-            None => linked_pages(page).await?,
+            None => self.group_names(place).await?,
         };
         let describe = |name: String| async move {
             match self.describe(place, &name).await {
@@ -139,7 +154,7 @@ impl Eks {
     }
 
     /// A refusal while the cluster itself is changing says nothing about the request.
-    async fn blame_cluster(&self, place: &Place, error: Error) -> Error {
+    pub(crate) async fn blame_cluster(&self, place: &Place, error: Error) -> Error {
         if error.kind == ErrorKind::Refused
             && let Ok(cluster) = self.cluster(place, Fresh::now()).await
             && matches!(cluster.status.as_str(), "CREATING" | "UPDATING")
@@ -158,10 +173,11 @@ impl Eks {
         run: &Run<'_>,
         place: &Place,
         spec: &Spec<Self>,
+        generated: Option<&EksLaunchTemplate>,
         carried: &[Unmodelled],
     ) -> Result<Created> {
         let ask = |spec: &Spec<Self>| {
-            let body = Some(bodies::create(spec, carried));
+            let body = Some(bodies::create(spec, generated, carried));
             self.call::<NodegroupAnswer<Created>>(place, Method::POST, &["node-groups"], &[], body)
         };
         match (ask(spec).await, &spec.block.fallback_version) {
@@ -190,8 +206,9 @@ impl Eks {
             .kubernetes_network_config
             .as_ref()
             .is_some_and(|network| network.ip_family.as_deref() == Some("ipv6"));
-        let has_new_role = self.ensure_role(run, &place.region, spec, has_ipv6).await?;
-        match self.ask_for(run, &place, spec, carried).await {
+        let has_new_role = Box::pin(self.ensure_role(run, &place.region, spec, has_ipv6)).await?;
+        let generated = Box::pin(self.ensure_template(run, &place, spec)).await?;
+        match self.ask_for(run, &place, spec, generated.as_ref(), carried).await {
             Ok(created) => Ok(Accepted { id: created.nodegroup_arn, operation: None }),
             Err(error)
                 if has_new_role
@@ -200,7 +217,7 @@ impl Eks {
             {
                 Err(Error::new(ErrorKind::Busy, format!("the new node role has not propagated to EKS yet: {error}")))
             }
-            Err(error) => Err(self.blame_cluster(&place, error).await),
+            Err(error) => Err(self.blame_cluster(&place, self.templates.excuse(spec, error)).await),
         }
     }
 
@@ -208,9 +225,17 @@ impl Eks {
         let live = step.live;
         let place = self.place(&live.spec.block).await?;
         let (action, body) = match call {
+            Call::Role => {
+                let Some(name) = role::generated(&live.spec) else { return Ok(None) };
+                let settings = step.target.block.node_role.clone().unwrap_or_default();
+                return Box::pin(self.configure_role(&place.region, name, &settings)).await.map(|()| None);
+            }
             Call::Tags => return self.retag(&place, step).await.map(|()| None),
             Call::Config => ("update-config", bodies::config(step)),
-            Call::Version => ("update-version", bodies::version(step)),
+            Call::Version => {
+                let generated = Box::pin(self.version_for_roll(&place, step)).await?;
+                ("update-version", bodies::version(step, generated.as_ref()))
+            }
         };
         match self
             .call::<UpdateAnswer>(&place, Method::POST, &["node-groups", live.spec.name(), action], &[], Some(body))
@@ -225,7 +250,7 @@ impl Eks {
                     live.problems.join("; ")
                 )))
             }
-            Err(error) => Err(self.blame_cluster(&place, error).await),
+            Err(error) => Err(self.blame_cluster(&place, self.templates.excuse(&live.spec, error)).await),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod align;
 mod auto_scaling;
+mod autoscaler_tags;
 mod aws;
 mod block;
 mod bodies;
@@ -11,15 +12,19 @@ mod groups;
 mod id;
 mod image;
 mod kubernetes;
+mod names;
+mod node;
 mod owned;
 mod prepare;
 mod release;
 mod repair;
 mod role;
+mod role_settings;
 mod rules;
 mod subnets;
 mod table;
 mod template;
+mod template_data;
 mod unmodelled;
 mod versions;
 mod warm_pool;
@@ -31,8 +36,8 @@ use std::{
 };
 
 use nodegroup_group::{
-    Accepted, Access, Cloud, Error, Faults, Fleet, ForcedReplacement, Fresh, Group, Groups, Json, Machine, Naming,
-    NodeExtras, Path, PathSet, Progress, Result, Run, Selector, Shared, Spec, Step, Table, Unmodelled,
+    Accepted, Access, Belonging, Cloud, Error, Faults, Fleet, ForcedReplacement, Fresh, Group, Groups, Json, Machine,
+    Naming, NodeExtras, Path, PathSet, Progress, Result, Run, Selector, Shared, Spec, Step, Table, Unmodelled,
 };
 
 pub use self::{align::meaning_of_types, owned::NODE_LABEL, rules::metadata as check_metadata};
@@ -45,6 +50,9 @@ pub struct Eks {
     clusters: Shared<groups::Place, wire::Cluster>,
     /// The roles that this run has generated, and when.
     roles: Shared<String, Instant>,
+    /// By name: what each generated role has of the settings that programs have declared.
+    role_settings: Shared<String, role_settings::EksNodeRole>,
+    templates: node::Templates,
     /// By region and SSM parameter: the newest release, if there is one.
     releases: Shared<(aws::Region, String), Option<String>>,
     scaling_notes: fleet::ScalingNotes,
@@ -79,8 +87,8 @@ impl Cloud for Eks {
 
     fn new(settings: Self::Settings) -> Self {
         let aws = Arc::new(Aws::new(settings));
-        let (clusters, roles, releases, scaling_notes) = Default::default();
-        Self { ec2: Ec2::new(aws.clone()), aws, clusters, roles, releases, scaling_notes }
+        let (clusters, roles, role_settings, templates, releases, scaling_notes) = Default::default();
+        Self { ec2: Ec2::new(aws.clone()), aws, clusters, roles, role_settings, templates, releases, scaling_notes }
     }
 
     fn table() -> &'static Table<Call> {
@@ -115,12 +123,25 @@ impl Cloud for Eks {
         owned::node_extras(spec)
     }
 
-    fn belongings(spec: &Spec<Self>) -> Option<String> {
-        role::generated(spec).map(|role| format!("the generated IAM role {role}"))
+    fn belongings(spec: &Spec<Self>) -> Vec<Belonging> {
+        let template = spec.block.generated_launch_template.as_ref();
+        let template =
+            template.map(|it| Belonging { kind: node::TEMPLATE, name: it.name.clone(), is_inherited: false });
+        let role =
+            role::generated(spec).map(|name| Belonging { kind: "IAM role", name: name.into(), is_inherited: true });
+        template.into_iter().chain(role).collect()
     }
 
-    async fn left_to_create(&self, _spec: &Spec<Self>) -> Result<Vec<(&'static str, String)>> {
-        Ok(vec![("eks.nodeRoleArn", "a new IAM role, which is made and deleted with the group".into())])
+    async fn left_to_create(&self, spec: &Spec<Self>) -> Result<Vec<(&'static str, String)>> {
+        let mut left = vec![("eks.nodeRoleArn", "a new IAM role, which is made and deleted with the group".into())];
+        if spec.block.node.needs_template() {
+            let template = format!(
+                "a new launch template, which is made and deleted with the group, {}",
+                spec.block.node.summary()
+            );
+            left.push(("eks.generatedLaunchTemplate", template));
+        }
+        Ok(left)
     }
 
     async fn look_ahead(
@@ -131,7 +152,8 @@ impl Cloud for Eks {
     ) -> Result<Option<ForcedReplacement>> {
         self.follow_selection(desired, observed, unknowns).await?;
         self.follow_release(desired, observed, unknowns).await?;
-        self.follow_template(desired, observed, unknowns).await
+        let of_own_template = self.follow_template(desired, observed, unknowns).await?;
+        Ok(node::forced_replacement(desired, observed, unknowns).or(of_own_template))
     }
 
     async fn locate(&self, spec: &mut Spec<Self>) -> Result<String> {
@@ -159,8 +181,8 @@ impl Cloud for Eks {
         self.create_group(run, spec, carried).await
     }
 
-    async fn read(&self, id: &str, _: Option<&Spec<Self>>, _: Fresh) -> Result<Option<Group<Self>>> {
-        self.find_group(id).await
+    async fn read(&self, id: &str, declared: Option<&Spec<Self>>, _: Fresh) -> Result<Option<Group<Self>>> {
+        self.find_group(id, declared).await
     }
 
     async fn list(&self, spec: &Spec<Self>, name: Option<&str>, _: Fresh) -> Result<Groups<Self>> {
@@ -172,6 +194,10 @@ impl Cloud for Eks {
         if update.changes.has("eks.warmPool") {
             warm_pool::check(&update.target, faults);
         }
+        if update.changes.has(role_settings::PATH) {
+            role_settings::check_is_generated(&update.target, faults);
+        }
+        Box::pin(self.check_settings(update, faults)).await?;
         self.check_roll(update, faults).await
     }
 
@@ -228,8 +254,21 @@ impl Cloud for Eks {
         Ok(())
     }
 
-    async fn clean_up(&self, run: &Run<'_>, spec: &Spec<Self>) -> Result<()> {
-        let Some(role) = role::generated(spec) else { return Ok(()) };
-        Error::optional(self.delete_role(run, &self.place(&spec.block).await?.region, role).await).map(drop)
+    async fn describe_to_autoscaler(
+        &self,
+        run: &Run<'_>,
+        group: &Group<Self>,
+        declared: &Spec<Self>,
+        before: Option<&Spec<Self>>,
+    ) -> Result<()> {
+        self.tag_for_autoscaler(run, group, declared, before).await
+    }
+
+    async fn clean_up(&self, run: &Run<'_>, spec: &Spec<Self>, belonging: &Belonging) -> Result<()> {
+        let place = self.place(&spec.block).await?;
+        if belonging.kind == node::TEMPLATE {
+            return self.delete_template(run, &place, spec, &belonging.name).await;
+        }
+        Error::optional(self.delete_role(run, &place.region, &belonging.name).await).map(drop)
     }
 }

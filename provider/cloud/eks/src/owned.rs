@@ -2,7 +2,7 @@
 
 use nodegroup_group::{NodeExtras, Portable, Spec, lean};
 
-use crate::Eks;
+use crate::{Eks, node::Family};
 
 pub const LABEL_PREFIX: &str = "eks.amazonaws.com/";
 pub const TAG_PREFIX: &str = "aws:";
@@ -26,7 +26,7 @@ pub fn strip(group: &mut Portable) {
 /// The labels that the nodes of such a group will have, as far as the spec tells.
 pub fn node_extras(spec: &Spec<Eks>) -> NodeExtras {
     let capacity_type = lean(&spec.capacity_type.unwrap_or_default());
-    let is_windows = spec.block.ami_type().is_some_and(|ami_type| ami_type.starts_with("WINDOWS"));
+    let is_windows = spec.block.family() == Some(Family::Windows);
     let template = spec.block.launch_template.as_ref();
     let labels = [
         ("eks.amazonaws.com/capacityType", capacity_type.as_str()),

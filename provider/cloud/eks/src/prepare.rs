@@ -12,7 +12,7 @@ use crate::{
     groups::Place,
     id::ClusterRef,
     image::{self, Hardware},
-    release, role, rules, versions, warm_pool,
+    release, role, role_settings, rules, versions, warm_pool,
     wire::Cluster,
 };
 
@@ -48,6 +48,8 @@ impl Eks {
         if template.is_some_and(|template| template.names_image()) {
             rules::custom_image(spec, faults);
             spec.block.ami_type = Some(EksAmiType(image::CUSTOM.into()));
+        } else if spec.block.node.image_id.is_some() {
+            spec.block.ami_type = Some(EksAmiType(image::CUSTOM.into()));
         } else if !is_template_open {
             versions::choose(&cluster.version, spec, neighbour, faults);
             choose_image(&hardware, spec, predecessor, faults);
@@ -61,9 +63,10 @@ impl Eks {
             }
         }
         warm_pool::check(spec, faults);
-        if spec.block.launch_template.is_none() {
+        if spec.block.launch_template.is_none() && !spec.block.has_custom_image() {
             spec.disk_size_gb = spec.disk_size_gb.or(Some(image::default_disk_size(spec.block.ami_type())));
         }
+        Box::pin(self.prepare_settings(&place, spec, predecessor, faults)).await?;
 
         if spec.block.node_role_arn.is_none() {
             // Policies, access entries and other accounts' trust may all name the predecessor's role.
@@ -71,6 +74,11 @@ impl Eks {
             let account = ClusterRef::parse(&cluster.arn).and_then(|cluster| cluster.account).unwrap_or_default();
             spec.block.node_role_arn =
                 chosen.or_else(|| (!faults.is_preview()).then(|| role::new_arn(spec, &place.region, &account)));
+            role_settings::check_is_generated(spec, faults);
+            // What the program no longer declares comes off the role that is kept.
+            if neighbour.is_some_and(|other| other.block.node_role.is_some()) {
+                spec.block.node_role.get_or_insert_default();
+            }
         }
         Ok(())
     }

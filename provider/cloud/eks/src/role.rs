@@ -14,6 +14,7 @@ use crate::{
     Eks,
     aws::{Api, Region},
     ec2::Present,
+    names,
 };
 
 const POLICIES: [&str; 3] = ["AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryReadOnly"];
@@ -47,9 +48,9 @@ struct ListResult<T> {
 }
 
 #[derive(Deserialize)]
-struct Members<T> {
+pub struct Members<T> {
     #[serde(default = "Vec::new")]
-    member: Vec<T>,
+    pub member: Vec<T>,
 }
 
 #[derive(Deserialize)]
@@ -58,27 +59,20 @@ struct AttachedPolicy {
     policy_arn: String,
 }
 
-fn stem(spec: &Spec<Eks>) -> String {
-    let identity =
-        format!("{}/{}/{}", spec.block.region.as_deref().unwrap_or_default(), spec.block.cluster, spec.name());
-    let digest = ring::digest::digest(&ring::digest::SHA256, identity.as_bytes());
-    format!("nodegroup-{}-{}-", spec.name().chars().take(36).collect::<String>(), hex::encode(&digest.as_ref()[..5]))
-}
-
-/// The ARN of a new role for a located spec. The random end keeps it apart from that of an earlier group of the same name.
+/// The ARN of a new role for a located spec.
 pub fn new_arn(spec: &Spec<Eks>, region: &Region, account: &str) -> String {
-    let random = hex::encode(&uuid::Uuid::new_v4().as_bytes()[..3]);
-    format!("arn:{}:iam::{account}:role/{}{random}", region.partition(), stem(spec))
+    format!("arn:{}:iam::{account}:role/{}", region.partition(), names::generate(spec))
 }
 
 /// The name of the group's role, if that was generated for it or for a predecessor.
 pub fn generated(spec: &Spec<Eks>) -> Option<&str> {
     let (_, name) = spec.block.node_role_arn.as_deref()?.split_once(":role/")?;
-    let is_hex = |part: &str, length| part.len() == length && part.bytes().all(|byte| byte.is_ascii_hexdigit());
-    match name.strip_prefix("nodegroup-")?.rsplitn(3, '-').collect::<Vec<_>>()[..] {
-        [random, digest, _] if is_hex(random, 6) && is_hex(digest, 10) => Some(name),
-        _ => None,
-    }
+    names::is_generated(name).then_some(name)
+}
+
+/// Whether every generated role has this policy.
+pub fn is_basic_policy(arn: &str) -> bool {
+    arn.split_once(":iam::aws:policy/").is_some_and(|(_, name)| POLICIES.contains(&name))
 }
 
 /// Whether two ARNs name one role. Within an account a name is unique, whatever its path and letter case.
@@ -91,7 +85,7 @@ pub fn is_same(one: &str, other: &str) -> bool {
 }
 
 impl Eks {
-    async fn iam<T: DeserializeOwned>(
+    pub(crate) async fn iam<T: DeserializeOwned>(
         &self,
         region: &Region,
         action: &str,
@@ -110,6 +104,11 @@ impl Eks {
         .await
     }
 
+    pub(crate) async fn attached_policies(&self, region: &Region, role: &str) -> Result<Vec<String>> {
+        let attached = self.listed::<AttachedPolicy>(region, "ListAttachedRolePolicies", role).await?;
+        Ok(attached.into_iter().map(|policy| policy.policy_arn).collect())
+    }
+
     /// Creates the group's generated role, if it has one, and says whether EKS may not see it yet.
     pub(crate) async fn ensure_role(
         &self,
@@ -119,14 +118,15 @@ impl Eks {
         has_ipv6: bool,
     ) -> Result<bool> {
         let Some(role) = generated(spec) else { return Ok(false) };
-        // An inherited role stays as it is. It is made again only if it went with a predecessor that was deleted first.
-        if !role.starts_with(&stem(spec))
-            && !self
-                .listed::<AttachedPolicy>(region, "ListAttachedRolePolicies", role)
-                .await
-                .is_err_and(|error| error.kind == ErrorKind::NotFound)
+        let configure = || async {
+            let Some(settings) = &spec.block.node_role else { return Ok(()) };
+            self.configure_role(region, role, settings).await.map_err(|error| error.during("applying eks.nodeRole"))
+        };
+        // An inherited role is made again only if it went with a predecessor that was deleted first.
+        if !role.starts_with(&names::stem(spec))
+            && !self.attached_policies(region, role).await.is_err_and(|error| error.kind == ErrorKind::NotFound)
         {
-            return Ok(false);
+            return configure().await.map(|()| false);
         }
         let create = async {
             run.context.put_on_record(format!("creating the node role {role}")).await;
@@ -136,12 +136,19 @@ impl Eks {
             });
             let description =
                 format!("Nodes of the EKS node group {} in the cluster {}", spec.name(), spec.block.cluster);
-            let fields = [("AssumeRolePolicyDocument", &*trust.to_string()), ("Description", &description)];
-            match self.iam::<Present>(region, "CreateRole", role, &fields).await {
+            let mut fields = spec.block.node_role.clone().unwrap_or_default().create_fields();
+            fields["RoleName"] = role.into();
+            fields["AssumeRolePolicyDocument"] = trust.to_string().into();
+            fields["Description"] = description.into();
+            match self.aws.query_with::<Present>(Api::Iam, region, "CreateRole", &fields).await {
                 Err(error) if error.kind != ErrorKind::NameTaken => return Err(error),
                 _ => {}
             }
-            self.grant(region, role, has_ipv6).await.map_err(|error| match error.kind {
+            let complete = async {
+                self.grant(region, role, has_ipv6).await?;
+                configure().await
+            };
+            complete.await.map_err(|error| match error.kind {
                 ErrorKind::NotFound if error.message.contains(role) => Error::new(ErrorKind::Busy, error.message),
                 _ => error,
             })?;
@@ -193,7 +200,7 @@ impl Eks {
     async fn dismantle(&self, run: &Run<'_>, region: &Region, role: &str) -> Result<()> {
         let (profiles, attached, inline) = tokio::try_join!(
             self.listed::<Present>(region, "ListInstanceProfilesForRole", role),
-            self.listed::<AttachedPolicy>(region, "ListAttachedRolePolicies", role),
+            self.attached_policies(region, role),
             self.listed::<String>(region, "ListRolePolicies", role),
         )?;
         if !profiles.is_empty() {
@@ -202,7 +209,7 @@ impl Eks {
             ));
             return Ok(());
         }
-        let attached = attached.iter().map(|policy| ("DetachRolePolicy", "PolicyArn", &policy.policy_arn));
+        let attached = attached.iter().map(|arn| ("DetachRolePolicy", "PolicyArn", arn));
         let inline = inline.iter().map(|name| ("DeleteRolePolicy", "PolicyName", name));
         let remove = |(action, key, value): (&'static str, &'static str, &String)| {
             let value = value.clone();

@@ -1,8 +1,10 @@
 //! What EKS refuses, as far as that can be told off the network.
 
+use std::collections::BTreeMap;
+
 use nodegroup_group::{CapacityType, Faults, Path, Portable, Spec, Version};
 
-use crate::{Eks, aws::Region, id::ClusterRef, image, owned, repair, template};
+use crate::{Eks, aws::Region, id::ClusterRef, image, node, owned, repair, role_settings, template};
 
 const MOST_INSTANCE_TYPES: usize = 20;
 const MOST_TAINTS: usize = 50;
@@ -16,6 +18,8 @@ pub fn check(spec: &Spec<Eks>, faults: &mut Faults) {
     launch_template(spec, faults);
     network(spec, faults);
     repair::check(spec, faults);
+    node::check(spec, faults);
+    role_settings::check(spec, faults);
 }
 
 fn place(spec: &Spec<Eks>, faults: &mut Faults) {
@@ -48,14 +52,8 @@ fn machines(spec: &Spec<Eks>, faults: &mut Faults) {
             );
         }
     }
-    match spec.capacity_type {
-        Some(CapacityType::Preemptible) => {
-            faults.refuse("capacityType", "PREEMPTIBLE is not supported on EKS; use SPOT")
-        }
-        Some(CapacityType::CapacityBlock) if spec.block.launch_template.is_none() => {
-            faults.refuse("capacityType", "CAPACITY_BLOCK needs an eks.launchTemplate that names the reservation");
-        }
-        _ => {}
+    if spec.capacity_type == Some(CapacityType::Preemptible) {
+        faults.refuse("capacityType", "PREEMPTIBLE is not supported on EKS; use SPOT");
     }
     if let Some(count) = spec.upgrade().max_unavailable {
         let most = if faults.knows_all(&["maxSize", "desiredSize"]) { spec.sizes().max.min(100) } else { 100 };
@@ -103,10 +101,11 @@ pub fn custom_image(spec: &Spec<Eks>, faults: &mut Faults) {
     let given = [
         ("version", spec.version.is_some()),
         ("eks.releaseVersion", spec.block.release_version.is_some()),
-        ("eks.amiType", spec.block.ami_type.is_some() && !spec.block.has_custom_image()),
+        ("eks.amiType", spec.block.ami_type().is_some_and(|ami_type| ami_type != image::CUSTOM)),
     ];
+    let source = if spec.block.node.image_id.is_some() { "eks.imageId" } else { "the launch template" };
     for (path, _) in given.into_iter().filter(|(_, is_given)| *is_given) {
-        faults.refuse(path, "cannot be set when the launch template names an AMI, which decides it; remove it");
+        faults.refuse(path, format!("cannot be set when {source} names an AMI, which decides it; remove it"));
     }
 }
 
@@ -129,11 +128,16 @@ pub fn metadata(spec: &Portable, faults: &mut Faults) {
     if spec.taints.len() > MOST_TAINTS {
         faults.refuse("taints", format!("EKS takes at most {MOST_TAINTS}"));
     }
-    if spec.tags.len() > MOST_TAGS {
-        faults.refuse("tags", format!("EKS takes at most {MOST_TAGS}"));
+    tags("tags", &spec.tags, faults);
+}
+
+/// AWS's limits on the tags of anything.
+pub fn tags(input: &str, tags: &BTreeMap<String, String>, faults: &mut Faults) {
+    if tags.len() > MOST_TAGS {
+        faults.refuse(input, format!("EKS takes at most {MOST_TAGS}"));
     }
-    for (key, value) in &spec.tags {
-        let path = Path::from("tags").key(key);
+    for (key, value) in tags {
+        let path = Path::from(input).key(key);
         if owned::is_tag(key) {
             faults.refuse_key(&path, format!("the prefix {} is reserved by AWS; use another", owned::TAG_PREFIX));
         } else if !(1..=128).contains(&key.chars().count()) {
@@ -147,8 +151,8 @@ pub fn metadata(spec: &Portable, faults: &mut Faults) {
 
 fn launch_template(spec: &Spec<Eks>, faults: &mut Faults) {
     let Some(template) = &spec.block.launch_template else {
-        if spec.block.has_custom_image() {
-            faults.refuse("eks.amiType", "CUSTOM needs an eks.launchTemplate that names the AMI");
+        if spec.block.has_custom_image() && spec.block.node.image_id.is_none() {
+            faults.refuse("eks.amiType", "CUSTOM needs eks.imageId, or an eks.launchTemplate that names the AMI");
         }
         return;
     };
@@ -182,7 +186,8 @@ fn network(spec: &Spec<Eks>, faults: &mut Faults) {
             faults.refuse("eks.subnetSelection", "takes type or groupName, not both");
         }
     }
-    let Some(access) = &block.remote_access else { return };
+    // With a generated template, the key alone opens no port.
+    let Some(access) = block.remote_access.as_ref().filter(|_| !block.node.may_need_template(faults)) else { return };
     if faults.knows_all(&["eks.remoteAccess.sourceSecurityGroupIds", "eks.remoteAccess.allowFromAnywhere"]) {
         match (access.source_security_group_ids.is_empty(), access.allow_from_anywhere == Some(true)) {
             (true, false) => faults.refuse_key(

@@ -1,10 +1,10 @@
-//! Launch templates: their version aliases, and what a new version means for a group.
+//! The user's own launch templates: their version aliases, and what a new version means for a group.
 
 use std::sync::Arc;
 
 use nodegroup_group::{Error, Faults, ForcedReplacement, PathSet, Result, Spec};
 
-use crate::{Eks, aws::Region, block::EksLaunchTemplate, ec2::Template, image::Hardware};
+use crate::{Eks, aws::Region, block::EksLaunchTemplate, image::Hardware, template_data::Template};
 
 const PATH: &str = "eks.launchTemplate";
 
@@ -85,7 +85,7 @@ impl Template {
 }
 
 impl Eks {
-    async fn find_template(&self, region: &Region, template: &EksLaunchTemplate) -> Result<Arc<Template>> {
+    pub(crate) async fn find_template(&self, region: &Region, template: &EksLaunchTemplate) -> Result<Arc<Template>> {
         let version = match version(template) {
             Some(TemplateVersion::Number(number)) => number.to_string(),
             Some(TemplateVersion::Alias(alias)) => alias.into(),

@@ -37,7 +37,12 @@ fn unknown_values(group: &Group<Eks>) -> Vec<Unmodelled> {
 }
 
 pub fn of(group: &Group<Eks>) -> Vec<Unmodelled> {
-    [unknown_fields(group), unknown_values(group)].concat()
+    let of_template = group.spec.block.node.unmodelled.iter().map(|name| Unmodelled {
+        path: Path::from("launchTemplateData").key(name),
+        value: Json::Null,
+        can_be_carried: false,
+    });
+    [unknown_fields(group), unknown_values(group), of_template.collect()].concat()
 }
 
 /// A program that names a capacity type has chosen it over the one that we have no word for.

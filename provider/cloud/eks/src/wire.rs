@@ -188,12 +188,15 @@ pub struct VpcConfig {
     #[serde(default)]
     pub subnet_ids: Vec<String>,
     pub vpc_id: Option<String>,
+    pub cluster_security_group_id: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NetworkConfig {
     pub ip_family: Option<String>,
+    pub service_ipv4_cidr: Option<String>,
+    pub service_ipv6_cidr: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -254,6 +257,7 @@ pub fn group(record: Json) -> Result<Group<Eks>> {
             allow_from_anywhere: None,
         })
     });
+    let node_role_name = wire.node_role.as_deref().and_then(|arn| arn.rsplit('/').next()).map(Into::into);
     let block = Block {
         cluster: wire.cluster_name,
         region: GroupRef::parse(&wire.nodegroup_arn).and_then(|id| id.cluster.region).map(|region| region.to_string()),
@@ -285,6 +289,8 @@ pub fn group(record: Json) -> Result<Group<Eks>> {
         details: Details {
             arn: Some(wire.nodegroup_arn.clone()),
             auto_scaling_group_names: scaling_groups.into_iter().map(|group| group.name).collect(),
+            node_role_name,
+            generated_launch_template: None,
         },
         record: Arc::new(record),
         id: wire.nodegroup_arn,

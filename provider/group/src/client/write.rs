@@ -6,7 +6,7 @@ use nodegroup_plugin::Context;
 
 use super::Client;
 use crate::{
-    Accepted, Cloud, Error, ErrorKind, Fresh, Group, Groups, Plan, READ_LAG, Result, Run, Spec, Unmodelled,
+    Accepted, Belonging, Cloud, Error, ErrorKind, Fresh, Group, Groups, Plan, READ_LAG, Result, Run, Spec, Unmodelled,
     model::marker::Marker, state::lineage::import_command, update::announce,
 };
 
@@ -22,13 +22,13 @@ pub fn name_taken<C: Cloud>(context: &Context, existing: &Group<C>) -> Error {
 
 impl<C: Cloud> Client<C> {
     /// Asks for the group. When an answer is lost, the marker, which is new in each attempt, tells whether it was made.
-    /// `owns_belongings` says whether what the cloud makes beside the group is to be deleted if the request fails.
+    /// `belongings` are those that no other group has, and that are deleted if the request fails.
     pub async fn request(
         &self,
         run: &Run<'_>,
         spec: &Spec<C>,
         carried: &[Unmodelled],
-        owns_belongings: bool,
+        belongings: &[Belonging],
     ) -> Result<Accepted> {
         run.context.put_on_record(format!("asking {} for the group {}", C::TITLE, spec.name())).await;
         let (mut backoff, mut may_exist, mut was_unanswered) = (run.backoff(), false, false);
@@ -55,17 +55,23 @@ impl<C: Cloud> Client<C> {
             }
         };
         if may_exist {
-            let beside = C::belongings(spec)
-                .filter(|_| owns_belongings)
-                .map_or(String::new(), |what| format!("; if not, remove {what}"));
+            let names = belongings.iter().map(Belonging::to_string).collect::<Vec<_>>().join(" and ");
+            let beside = if names.is_empty() { names } else { format!("; if not, remove {names}") };
             let advice =
                 format!("The request may have arrived: if the group appears, bring it in with `pulumi import`{beside}");
             return Err(error.advise(advice));
         }
-        if owns_belongings && let Err(cause) = self.cloud.clean_up(run, spec).await {
-            run.context.warn(format!("{} is left behind: {cause}", C::belongings(spec).unwrap_or_default()));
-        }
+        self.clean_up_or_warn(run, spec, belongings).await;
         Err(error)
+    }
+
+    /// Deletes these belongings of a group that is gone or was never made, and names each that stays.
+    pub async fn clean_up_or_warn(&self, run: &Run<'_>, spec: &Spec<C>, belongings: &[Belonging]) {
+        for belonging in belongings {
+            if let Err(cause) = run.persist(|| self.cloud.clean_up(run, spec, belonging)).await {
+                run.context.warn(format!("{belonging} is left behind: {cause}"));
+            }
+        }
     }
 
     /// Makes the plan's calls. `live` is as last seen afterwards, whatever the outcome.

@@ -4,7 +4,7 @@ use nodegroup_plugin::{Context, Failure, State, Value};
 
 use super::{Handler, Inputs, carry_over, prepare::Prepared};
 use crate::{
-    Accepted, Cloud, DeletionPolicy, Error, ErrorKind, Group, Path, Result, Run, Spec, Status, Unmodelled,
+    Accepted, Belonging, Cloud, DeletionPolicy, Error, ErrorKind, Group, Path, Result, Run, Spec, Status, Unmodelled,
     model::{drain::DrainRules, marker::Marker, sizes},
     rollout::{
         self, Reason,
@@ -31,18 +31,17 @@ impl<C: Cloud> Handler<C> {
             );
         }
         let run = self.client.writing(context);
-        let mut belongings = None;
+        let mut belongings = Vec::new();
         let outcome = self.go_back_or_create(&run, &inputs, &mut belongings).await;
         if let Some(mut turn) = turn.filter(|_| outcome.is_ok()) {
             *turn = None;
         }
         // A predecessor that was deleted first has left its belongings, in case this group keeps them.
         let predecessor = self.run_context().notes(&context.urn).predecessor.filter(|it| it.left_belongings);
-        if let Some(old) = predecessor.and_then(|predecessor| Spec::<C>::from_json(&predecessor.outputs).ok())
-            && let Some(left) = C::belongings(&old).filter(|left| Some(left) != belongings.as_ref())
-            && let Err(cause) = self.client.cloud.clean_up(&run, &old).await
-        {
-            context.warn(format!("{left} is left behind: {cause}"));
+        if let Some(old) = predecessor.and_then(|predecessor| Spec::<C>::from_json(&predecessor.outputs).ok()) {
+            let mut left = C::belongings(&old);
+            left.retain(|belonging| belonging.is_inherited && !belongings.contains(belonging));
+            self.client.clean_up_or_warn(&run, &old, &left).await;
         }
         outcome
     }
@@ -52,7 +51,7 @@ impl<C: Cloud> Handler<C> {
         &self,
         run: &Run<'_>,
         inputs: &Inputs<C>,
-        belongings: &mut Option<String>,
+        belongings: &mut Vec<Belonging>,
     ) -> Result<State, Failure> {
         let (context, adding_nodes) = (run.context, self.run_context().note_adding_nodes());
         if let Some(current) = self.run_context().notes(&context.urn).predecessor
@@ -117,6 +116,11 @@ impl<C: Cloud> Handler<C> {
             }
         }
 
+        if outcome.is_ok() {
+            let describe = || self.client.cloud.describe_to_autoscaler(run, &group, &inputs.spec, None);
+            outcome = run.persist(describe).await;
+        }
+
         *belongings = C::belongings(&group.spec);
         let mut hidden = hidden.of_new_group();
         hidden.unfinished = outcome.is_err().then_some(Awaited::Ready);
@@ -170,7 +174,7 @@ impl<C: Cloud> Handler<C> {
                 first.due.held_at(first.count, C::spread(&spec)).write(&mut spec);
             }
             Marker::new(&run.context.urn, predecessor).write(&mut spec);
-            let accepted = client.request(run, &spec, &carried, prepared.owns_belongings).await;
+            let accepted = client.request(run, &spec, &carried, &prepared.own_belongings).await;
             if let Err(error) = &accepted
                 && let refused = carry_over::take_refused(&mut carried, error)
                 && !refused.is_empty()
@@ -280,11 +284,7 @@ impl<C: Cloud> Handler<C> {
             Vec::new(),
         )
         .await?;
-        if prepared.owns_belongings
-            && let Err(cause) = self.client.cloud.clean_up(&run, &group.spec).await
-        {
-            context.warn(format!("{} is left behind: {cause}", C::belongings(&group.spec).unwrap_or_default()));
-        }
+        self.client.clean_up_or_warn(&run, &group.spec, &prepared.own_belongings).await;
         Ok(())
     }
 

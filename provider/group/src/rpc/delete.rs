@@ -6,7 +6,7 @@ use nodegroup_plugin::{Context, Props, Stored, decode};
 
 use super::Handler;
 use crate::{
-    Cloud, DeletionPolicy, Error, Field, Group, Json, Path, ReplaceStrategy, Result, Run, Spec, Status,
+    Belonging, Cloud, DeletionPolicy, Error, Field, Group, Json, Path, ReplaceStrategy, Result, Run, Spec, Status,
     client::half_deleted,
     model::{drain::DrainRules, marker::Marker},
     rollout::{self, Reason},
@@ -101,29 +101,36 @@ impl<C: Cloud> Handler<C> {
         group: &Group<C>,
         declared: Option<&Spec<C>>,
     ) -> Result<()> {
-        let Some(belongings) = C::belongings(&group.spec).filter(|_| declared.and_then(C::belongings).is_none()) else {
-            return Ok(());
-        };
+        let named = declared.map(C::belongings).unwrap_or_default();
         // The drain may have used up the time, and this must not be what fails.
         let run = self.client.writing(context);
+        let mut failures = Vec::new();
+        for belonging in C::belongings(&group.spec).iter().filter(|belonging| !named.contains(belonging)) {
+            if belonging.is_inherited && self.goes_to_successor(&run, notes, &group.id, belonging).await {
+                continue;
+            }
+            if let Err(error) = run.persist(|| self.client.cloud.clean_up(&run, &group.spec, belonging)).await {
+                failures.push(error.during(format!("deleting {belonging}")));
+            }
+        }
+        failures.into_iter().reduce(|first, next| first.advise(next)).map_or(Ok(()), Err)
+    }
+
+    /// Whether the group that follows the `deleted` one has the belonging, or is still to be made and may get it.
+    async fn goes_to_successor(&self, run: &Run<'_>, notes: &Notes, deleted: &str, belonging: &Belonging) -> bool {
+        let context = run.context;
         let stays_on_cloud = notes.checked.is_none() || notes.checked_location.get(C::KEY).is_some();
-        if notes.deletes_first(&group.id)
+        if notes.deletes_first(deleted)
             && notes.predecessor.is_some()
             && stays_on_cloud
             && !context.cancel.is_cancelled()
         {
-            context.put_on_record(format!("keeping {belongings} for the successor")).await;
+            context.put_on_record(format!("keeping {belonging} for the successor")).await;
             self.run_context().note_predecessor(&context.urn, |predecessor| predecessor.left_belongings = true);
-            return Ok(());
+            return true;
         }
-        if self
-            .current_group(&run, notes, &group.id)
-            .await
-            .is_some_and(|it| C::belongings(&it.spec) == Some(belongings))
-        {
-            return Ok(());
-        }
-        run.persist(|| self.client.cloud.clean_up(&run, &group.spec)).await
+        let current = self.current_group(run, notes, deleted).await;
+        current.is_some_and(|current| C::belongings(&current.spec).contains(belonging))
     }
 
     /// The group that the resource stands for now, if that is another one on this cloud.

@@ -16,7 +16,10 @@ fn replace<K>(change: &mut Change<K>, reason: &str) {
 impl<C: Cloud> Handler<C> {
     pub(super) fn replace_instead_of_rolling(&self, context: &Context, compared: &mut Compared<C>) -> Result<()> {
         let has_fixed_name = self.run_context().notes(&context.urn).has_fixed_name();
+        // Where the cloud has given a reason of its own, another strategy would not keep the group.
+        let is_forced = compared.changes.replacing().iter().any(|change| change.reason.is_some());
         if compared.changes.rolls()
+            && !is_forced
             && strategy::of(&compared.news.spec, compared.hidden.upgrade_strategy, has_fixed_name)?
                 == UpgradeStrategy::Replace
         {

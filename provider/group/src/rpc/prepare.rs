@@ -5,8 +5,8 @@ use nodegroup_plugin::Context;
 
 use super::{Handler, Inputs, carry_over, inferred};
 use crate::{
-    Cloud, DeletionPolicy, Error, ErrorKind, Faults, Growth, Path, Portable, ReplaceStrategy, Result, Run, Spec,
-    Status, Taint, Unmodelled, Version,
+    Belonging, Cloud, DeletionPolicy, Error, ErrorKind, Faults, Growth, Path, Portable, ReplaceStrategy, Result, Run,
+    Spec, Status, Taint, Unmodelled, Version,
     client::{count_nodes, name_taken},
     model::{marker::Marker, sizes},
     rollout::{
@@ -37,8 +37,8 @@ pub(super) struct Prepared<C: Cloud> {
     pub earlier_ids: Vec<String>,
     /// The predecessor's settings that no input covers, as far as they go with it.
     pub carried: Vec<Unmodelled>,
-    /// Whether what the cloud makes beside the group is neither a predecessor's nor named by the program.
-    pub owns_belongings: bool,
+    /// What the cloud makes beside the group, as far as that is neither a predecessor's nor named by the program.
+    pub own_belongings: Vec<Belonging>,
 }
 
 impl<C: Cloud> Handler<C> {
@@ -94,10 +94,10 @@ impl<C: Cloud> Handler<C> {
         faults.finish(context)?;
         Taint::tidy(&mut spec.taints);
 
-        let is_shared =
-            |other: &Spec<C>| C::belongings(other).is_some() && C::belongings(other) == C::belongings(&spec);
-        let mut living = earlier.iter().flat_map(|earlier| &earlier.living);
-        let owns_belongings = !is_shared(&inputs.spec) && !living.any(|old| is_shared(&old.spec));
+        let living = earlier.iter().flat_map(|earlier| &earlier.living).map(|old| &old.spec);
+        let shared = living.chain([&inputs.spec]).flat_map(C::belongings).collect::<Vec<_>>();
+        let mut own_belongings = C::belongings(&spec);
+        own_belongings.retain(|belonging| !shared.contains(belonging));
         let Some(mut earlier) = earlier else {
             spec.sizes().write(&mut spec);
             self.announce_group(run, inputs, &spec, &place, noted).await.map_err(planning)?;
@@ -111,7 +111,7 @@ impl<C: Cloud> Handler<C> {
                 first_nodes,
                 earlier_ids,
                 carried,
-                owns_belongings,
+                own_belongings,
             }));
         };
         if let Some(old) = earlier.living.iter().find(|old| old.status != Status::CreateFailed)
@@ -173,7 +173,7 @@ impl<C: Cloud> Handler<C> {
             first_nodes,
             earlier_ids,
             carried,
-            owns_belongings,
+            own_belongings,
         }))
     }
 

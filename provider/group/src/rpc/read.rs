@@ -29,7 +29,7 @@ impl<C: Cloud> Handler<C> {
         let found = run.ask(|| self.client.cloud.read(&stored.id, declared, self.run_context().recent())).await;
         let found = found.map_err(|error| error.during(format!("reading {}", stored.id)))?;
         let Some(group) = found.filter(|group| group.status != Status::Deleting) else {
-            if let Some(left) = Spec::<C>::from_json(&old_outputs.json).ok().as_ref().and_then(C::belongings) {
+            for left in Spec::<C>::from_json(&old_outputs.json).iter().flat_map(C::belongings) {
                 context.warn(format!("the group is gone, and a refresh deletes nothing: remove {left} yourself, unless another group uses it"));
             }
             return Ok(None);

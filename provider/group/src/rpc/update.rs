@@ -146,6 +146,10 @@ impl<C: Cloud> Handler<C> {
         if !is_resumed && plan.is_idle() {
             return Ok(finish(&live));
         }
+        let describe = || self.client.cloud.describe_to_autoscaler(&run, &live, &news.spec, Some(&compared.observed));
+        if let Err(error) = run.persist(describe).await {
+            return Err(stop(error, &live, &compared.observed, hidden.clone(), &compared));
+        }
         let outcome = self.client.carry_out(&run, &mut live, &mut plan, &news.spec).await;
         self.run_context().note_write();
         let (error, reached) = match outcome {

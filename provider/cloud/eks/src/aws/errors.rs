@@ -37,7 +37,9 @@ pub fn classify(reply: &Reply) -> Option<Error> {
     let kind = match code.as_str() {
         "ResourceNotFoundException" | "NoSuchEntity" | "ParameterNotFound" => ErrorKind::NotFound,
         code if code.starts_with("InvalidLaunchTemplate") && code.contains("NotFound") => ErrorKind::NotFound,
-        "EntityAlreadyExists" => ErrorKind::NameTaken,
+        "InvalidAMIID.NotFound" | "InvalidAMIID.Unavailable" => ErrorKind::NotFound,
+        "InvalidPlacementGroup.Unknown" | "InvalidCapacityReservationId.NotFound" => ErrorKind::NotFound,
+        "EntityAlreadyExists" | "InvalidLaunchTemplateName.AlreadyExistsException" => ErrorKind::NameTaken,
         "ResourceInUseException" if message.contains("already exists") => ErrorKind::NameTaken,
         "ResourceInUseException" | "ConcurrentModification" => ErrorKind::Busy,
         "ScalingActivityInProgress" | "ResourceContention" => ErrorKind::Busy,

@@ -3,6 +3,7 @@
 mod credentials;
 mod diagnosis;
 mod errors;
+mod form;
 mod partition;
 mod region;
 mod settings;
@@ -145,6 +146,24 @@ impl Aws {
         fields: &[(&str, &str)],
     ) -> Result<T> {
         self.send_form(api, region, action, fields, Request::repeatable).await
+    }
+
+    /// As [`Self::query`], with nested fields: `{"Tag": [{"Key": …}]}` is sent as `Tag.1.Key`.
+    pub async fn query_with<T: DeserializeOwned>(
+        &self,
+        api: Api,
+        region: &Region,
+        action: &str,
+        fields: &Json,
+    ) -> Result<T> {
+        let form = form::flatten(fields);
+        self.query(
+            api,
+            region,
+            action,
+            &form.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect::<Vec<_>>(),
+        )
+        .await
     }
 
     /// As [`Self::query`], for a request that must not be sent again after a lost answer.

@@ -40,6 +40,7 @@ pub(super) fn handle(
             named(groups, parameters)?.set_capacity(capacity, settings.delays, engine).map(|()| Value::Null)
         }
         "TerminateInstanceInAutoScalingGroup" => terminate(groups.collect(), parameters, settings, engine),
+        "CreateOrUpdateTags" | "DeleteTags" => retag(groups.collect(), parameters, action == "DeleteTags"),
         "CompleteLifecycleAction" => {
             if !["CONTINUE", "ABANDON"].contains(&parameters.required("LifecycleActionResult")?) {
                 return Err(Error::validation("LifecycleActionResult must be CONTINUE or ABANDON"));
@@ -58,6 +59,25 @@ fn named<'a>(
     let name = parameters.required("AutoScalingGroupName")?;
     let found = groups.into_iter().find(|group| group.scaling_group_name() == name);
     found.ok_or_else(|| Error::validation(format!("AutoScalingGroup name not found - {name}")))
+}
+
+fn retag(mut groups: Vec<&mut Nodegroup>, parameters: &Parameters, removes: bool) -> Result<Value> {
+    for (tag, key) in parameters.structures("Tags.member", "Key") {
+        let field = |name: &str| parameters.required(&format!("{tag}.{name}"));
+        if field("ResourceType")? != "auto-scaling-group" {
+            return Err(Error::validation("The only supported resource type is auto-scaling-group"));
+        }
+        let name = field("ResourceId")?;
+        let group = groups.iter_mut().find(|group| group.scaling_group_name() == name);
+        let group = group.ok_or_else(|| Error::validation(format!("AutoScalingGroup name not found - {name}")))?;
+        if removes {
+            group.scaling_group_extra_tags.remove(key);
+        } else {
+            field("PropagateAtLaunch")?;
+            group.scaling_group_extra_tags.insert(key.to_owned(), field("Value").unwrap_or_default().to_owned());
+        }
+    }
+    Ok(Value::Null)
 }
 
 fn is_asked_for(group: &Nodegroup, parameters: &Parameters) -> bool {

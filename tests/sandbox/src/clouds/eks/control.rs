@@ -9,8 +9,8 @@ use super::{
     Aws, CLOUD, Region, Scope,
     cluster::Cluster,
     ec2::{
-        launch_templates::TemplateData,
         network::{RouteTable, Subnet},
+        template_data::TemplateData,
     },
     error::{Error, Result},
     images::{Version, default_ami_type},
@@ -34,6 +34,7 @@ enum Action {
     CreateLaunchTemplate { name: String, instance_type: Option<String>, image_id: Option<String> },
     AddLaunchTemplateVersion { id: String, instance_type: Option<String>, image_id: Option<String> },
     SetDefaultLaunchTemplateVersion { id: String, version: usize },
+    UntagLaunchTemplate { id: String },
     Releases { version: Version },
     PublishRelease { version: Version },
     SetSsmLag { releases: usize },
@@ -76,7 +77,7 @@ pub fn run(aws: &mut Aws, action: &str, mut arguments: Value, engine: &mut Engin
 fn apply(aws: &mut Aws, scope: &Scope, action: Action, engine: &mut Engine) -> Result<Value> {
     let region = aws.regions.entry(scope.clone()).or_default();
     let templates = &mut region.ec2.launch_templates;
-    let data = |instance_type, image_id| TemplateData { instance_type, image_id, reserved_setting: None };
+    let data = TemplateData::new;
     match action {
         Action::PutCluster(change) => {
             return Ok(json!(put_cluster(region, scope, change, &aws.settings.control_plane)));
@@ -98,6 +99,7 @@ fn apply(aws: &mut Aws, scope: &Scope, action: Action, engine: &mut Engine) -> R
             let template = templates.find_mut(Some(&id), None)?;
             template.default_version = template.resolve(&version.to_string())?.0;
         }
+        Action::UntagLaunchTemplate { id } => templates.untag(&id)?,
         Action::Releases { version } => {
             return Ok(json!(aws.settings.releases.list(default_ami_type(version), version)));
         }

@@ -40,6 +40,7 @@ pub struct Role {
     path: String,
     trust_policy: Value,
     tags: StringMap,
+    boundary: Option<String>,
     pub attached: BTreeSet<String>,
     pub inline: BTreeMap<String, Value>,
     #[serde(skip)]
@@ -80,6 +81,7 @@ impl Role {
             "Description": self.description,
             "AssumeRolePolicyDocument": utf8_percent_encode(&self.trust_policy.to_string(), RESERVED).to_string(),
             "MaxSessionDuration": 3600,
+            "PermissionsBoundary": self.boundary.as_ref().map(|arn| json!({"PermissionsBoundaryType": "Policy", "PermissionsBoundaryArn": arn})),
             "Tags": (!tags.is_empty()).then_some(tags),
         })
     }
@@ -142,13 +144,19 @@ impl Iam {
             "ListInstanceProfilesForRole" => return page("InstanceProfiles", self.profiles_of(parameters, profiles)?),
             "DeleteRole" => self.delete_role(parameters, profiles)?,
             "TagRole" => self.role(parameters)?.tags.extend(requested_tags(parameters)?),
+            "UntagRole" => {
+                let keys = parameters.list("TagKeys.member");
+                self.role(parameters)?.tags.retain(|key, _| !keys.contains(&key.as_str()));
+            }
+            "PutRolePermissionsBoundary" => {
+                self.role(parameters)?.boundary = Some(self.policy_arn(parameters.required("PermissionsBoundary")?)?);
+            }
+            "DeleteRolePermissionsBoundary" => {
+                self.role(parameters)?.boundary.take().ok_or(no_such_entity("The role has no boundary.".to_owned()))?;
+            }
             "AttachRolePolicy" => {
-                let arn = parameters.required("PolicyArn")?;
-                let prefix = format!("arn:{}:iam::aws:policy/", self.partition);
-                if !arn.strip_prefix(&prefix).is_some_and(|name| MANAGED_POLICIES.contains(&name)) {
-                    return Err(no_such_entity(format!("Policy {arn} does not exist or is not attachable.")));
-                }
-                self.role(parameters)?.attached.insert(arn.to_owned());
+                let arn = self.policy_arn(parameters.required("PolicyArn")?)?;
+                self.role(parameters)?.attached.insert(arn);
             }
             "DetachRolePolicy" => {
                 let arn = parameters.required("PolicyArn")?;
@@ -170,6 +178,16 @@ impl Iam {
         Ok(Value::Null)
     }
 
+    /// One of AWS's own policies that the sandbox knows, or any of the account's.
+    fn policy_arn(&self, arn: &str) -> Result<String> {
+        let of_aws = arn.strip_prefix(&format!("arn:{}:iam::aws:policy/", self.partition));
+        let is_own = arn.starts_with(&format!("arn:{}:iam::{}:policy/", self.partition, self.account));
+        if is_own || of_aws.is_some_and(|name| MANAGED_POLICIES.contains(&name)) {
+            return Ok(arn.to_owned());
+        }
+        Err(no_such_entity(format!("Policy {arn} does not exist or is not attachable.")))
+    }
+
     fn role(&mut self, parameters: &Parameters) -> Result<&mut Role> {
         let name = role_name(parameters)?;
         let missing = no_such_entity(format!("The role with name {name} cannot be found."));
@@ -186,7 +204,9 @@ impl Iam {
         if self.roles.contains_key(&name.to_lowercase()) {
             return Err(Error::new(409, "EntityAlreadyExists", format!("Role with name {name} already exists.")));
         }
+        let boundary = parameters.get("PermissionsBoundary").map(|arn| self.policy_arn(arn)).transpose()?;
         let role = self.add_role(name, path, trust_policy);
+        role.boundary = boundary;
         role.tags = tags;
         role.description = parameters.get("Description").map(str::to_owned);
         Ok(json!({"Role": role.record()}))

@@ -28,6 +28,12 @@ impl Parameters {
         })
     }
 
+    /// All that is below `<prefix>.`, by the rest of its name.
+    pub fn below(&self, prefix: &str) -> BTreeMap<String, String> {
+        let rest = |name: &str| Some(name.strip_prefix(prefix)?.strip_prefix('.')?.to_owned());
+        self.0.iter().filter_map(|(name, value)| Some((rest(name)?, value.clone()))).collect()
+    }
+
     /// The values of `<prefix>.1`, `<prefix>.2` and so on.
     pub fn list(&self, prefix: &str) -> Vec<&str> {
         (1..).map_while(|index| self.get(&format!("{prefix}.{index}"))).collect()
@@ -45,14 +51,18 @@ pub fn iso_time(seconds: f64) -> String {
     jiff::Timestamp::from_second(seconds as i64).unwrap_or(jiff::Timestamp::MAX).to_string()
 }
 
-/// Writes JSON as XML: nulls are left out, and a list's entries are `item` elements.
+/// Writes JSON as XML: nulls are left out, and a list's entries are `item` elements. The list under a key
+/// that ends in `*` is written as repeated elements of that name.
 pub fn xml_document(root: &str, namespace: Option<&str>, item: &str, content: &Value) -> String {
     let attribute = namespace.map(|namespace| format!(" xmlns=\"{namespace}\"")).unwrap_or_default();
     format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{root}{attribute}>{}</{root}>\n", xml_content(content, item))
 }
 
 fn xml_content(content: &Value, item: &str) -> String {
-    let element = |name: &str, value: &Value| format!("<{name}>{}</{name}>", xml_content(value, item));
+    let element = |name: &str, value: &Value| match name.strip_suffix('*') {
+        Some(repeated) => xml_content(value, repeated),
+        None => format!("<{name}>{}</{name}>", xml_content(value, item)),
+    };
     match content {
         Value::Object(members) => members.iter().filter(|(_, v)| !v.is_null()).map(|(k, v)| element(k, v)).collect(),
         Value::Array(entries) => entries.iter().map(|entry| element(item, entry)).collect(),

@@ -104,6 +104,16 @@ impl InstanceType {
             "vCpuInfo": {"defaultVCpus": self.vcpus},
             "memoryInfo": {"sizeInMiB": self.memory_mib},
         });
+        let efa_cards = match self.name.as_str() {
+            "p5.48xlarge" => Some(32),
+            "p6-b200.48xlarge" => Some(8),
+            _ => None,
+        };
+        record["networkInfo"] = json!({
+            "efaSupported": efa_cards.is_some(),
+            "efaInfo": efa_cards.map(|cards| json!({"maximumEfaInterfaces": cards})),
+            "maximumNetworkCards": efa_cards.unwrap_or(1),
+        });
         match self.accelerator {
             Some(Gpu { manufacturer, name, count, gib }) => {
                 let memory = json!({"sizeInMiB": gib * 1024});

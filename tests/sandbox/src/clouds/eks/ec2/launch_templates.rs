@@ -1,9 +1,12 @@
 //! Launch templates and their versions.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use super::{Field, Listing};
+use super::{Field, Listing, template_data::TemplateData};
 use crate::{
+    cloud::StringMap,
     clouds::eks::{
         error::{Error, Result},
         query::{Parameters, iso_time},
@@ -13,58 +16,14 @@ use crate::{
     syntax::matches_pattern,
 };
 
-/// Parts of a template that EKS sets itself, and so refuses to find there.
-const RESERVED_FOR_EKS: [&str; 5] = [
-    "IamInstanceProfile.Name",
-    "InstanceMarketOptions.MarketType",
-    "HibernationOptions.Configured",
-    "InstanceInitiatedShutdownBehavior",
-    "NetworkInterface.1.SubnetId",
-];
-
-/// The part of a version's data that matters to a node group.
-#[derive(Clone, Default)]
-pub struct TemplateData {
-    pub instance_type: Option<String>,
-    pub image_id: Option<String>,
-    /// Its name and its value.
-    pub reserved_setting: Option<(&'static str, String)>,
-}
-
-impl TemplateData {
-    fn overlaid_with(self, parameters: &Parameters) -> Self {
-        let field = |name| parameters.get(&format!("LaunchTemplateData.{name}")).map(str::to_owned);
-        let reserved = RESERVED_FOR_EKS.into_iter().find_map(|name| Some((name, field(name)?)));
-        Self {
-            instance_type: field("InstanceType").or(self.instance_type),
-            image_id: field("ImageId").or(self.image_id),
-            reserved_setting: reserved
-                .filter(|(_, value)| value != "false" && value != "capacity-block")
-                .or(self.reserved_setting),
-        }
-    }
-
-    fn record(&self) -> Value {
-        let reserved = |wanted: &str| {
-            self.reserved_setting.as_ref().filter(|(name, _)| name.starts_with(wanted)).map(|(_, value)| value)
-        };
-        json!({
-            "instanceType": self.instance_type,
-            "imageId": self.image_id,
-            "iamInstanceProfile": reserved("IamInstanceProfile").map(|name| json!({"name": name})),
-            "instanceMarketOptions": reserved("InstanceMarketOptions").map(|kind| json!({"marketType": kind})),
-            "hibernationOptions": reserved("HibernationOptions").map(|_| json!({"configured": true})),
-            "instanceInitiatedShutdownBehavior": reserved("InstanceInitiatedShutdownBehavior"),
-            "networkInterfaceSet": reserved("NetworkInterface").map(|id| json!([{"subnetId": id}])),
-        })
-    }
-}
-
 pub struct LaunchTemplate {
     pub id: String,
     pub name: String,
     pub default_version: usize,
     versions: Vec<TemplateData>,
+    tags: StringMap,
+    /// By client token: the version that its request made.
+    tokens: BTreeMap<String, usize>,
     created_at: f64,
 }
 
@@ -88,6 +47,15 @@ impl LaunchTemplate {
         self.versions.len()
     }
 
+    /// The version that an earlier request with this one's token has made.
+    fn made_by(&self, parameters: &Parameters) -> Option<usize> {
+        self.tokens.get(parameters.get("ClientToken")?).copied()
+    }
+
+    fn note_token(&mut self, parameters: &Parameters) {
+        self.tokens.extend(parameters.get("ClientToken").map(|token| (token.to_owned(), self.versions.len())));
+    }
+
     fn record(&self) -> Value {
         json!({
             "launchTemplateId": self.id,
@@ -95,6 +63,7 @@ impl LaunchTemplate {
             "createTime": iso_time(self.created_at),
             "defaultVersionNumber": self.default_version,
             "latestVersionNumber": self.versions.len(),
+            "tagSet": self.tags.iter().map(|(key, value)| json!({"key": key, "value": value})).collect::<Vec<_>>(),
         })
     }
 
@@ -115,7 +84,7 @@ impl LaunchTemplate {
 pub struct LaunchTemplates(Vec<LaunchTemplate>);
 
 impl LaunchTemplates {
-    pub fn create(&mut self, name: &str, data: TemplateData) -> Result<&LaunchTemplate> {
+    pub fn create(&mut self, name: &str, data: TemplateData) -> Result<&mut LaunchTemplate> {
         if !matches_pattern!(r"^[a-zA-Z0-9()./_-]{3,128}$", name) {
             return Err(Error::new(400, "InvalidLaunchTemplateName.MalformedException", "The name is not valid."));
         }
@@ -124,8 +93,18 @@ impl LaunchTemplates {
             return Err(Error::new(400, "InvalidLaunchTemplateName.AlreadyExistsException", message));
         }
         let (id, name) = (format!("lt-{}", random_hex(17)), name.to_owned());
-        self.0.push(LaunchTemplate { id, name, default_version: 1, versions: vec![data], created_at: now() });
-        Ok(&self.0[self.0.len() - 1])
+        let (tags, tokens) = Default::default();
+        self.0.push(LaunchTemplate {
+            id,
+            name,
+            default_version: 1,
+            versions: vec![data],
+            tags,
+            tokens,
+            created_at: now(),
+        });
+        let last = self.0.len() - 1;
+        Ok(&mut self.0[last])
     }
 
     pub fn find(&self, id: Option<&str>, name: Option<&str>) -> Result<&LaunchTemplate> {
@@ -153,9 +132,35 @@ impl LaunchTemplates {
     }
 
     pub(super) fn handle_create(&mut self, parameters: &Parameters) -> Result<Value> {
-        let data = TemplateData::default().overlaid_with(parameters);
+        if let Some(template) = self.0.iter().find(|template| template.made_by(parameters).is_some()) {
+            return Ok(json!({"launchTemplate": template.record()}));
+        }
+        let data = TemplateData::default().overlaid_with(parameters)?;
+        if parameters.get("TagSpecification.1.ResourceType").is_some_and(|kind| kind != "launch-template") {
+            return Err(Error::new(
+                400,
+                "InvalidParameterValue",
+                "That is not a valid taggable resource type for this operation.",
+            ));
+        }
         let template = self.create(parameters.required("LaunchTemplateName")?, data)?;
+        template.note_token(parameters);
+        for (tag, key) in parameters.structures("TagSpecification.1.Tag", "Key") {
+            template
+                .tags
+                .insert(key.to_owned(), parameters.get(&format!("{tag}.Value")).unwrap_or_default().to_owned());
+        }
         Ok(json!({"launchTemplate": template.record()}))
+    }
+
+    /// EC2 does not ask whether anything uses the template.
+    pub(super) fn handle_delete(&mut self, parameters: &Parameters) -> Result<Value> {
+        let index = self.position(parameters.get("LaunchTemplateId"), parameters.get("LaunchTemplateName"))?;
+        Ok(json!({"launchTemplate": self.0.remove(index).record()}))
+    }
+
+    pub fn untag(&mut self, id: &str) -> Result<()> {
+        self.find_mut(Some(id), None).map(|template| template.tags.clear())
     }
 
     pub(super) fn describe(&self, listing: &Listing) -> Result<Value> {
@@ -172,11 +177,15 @@ impl LaunchTemplates {
 
     pub(super) fn handle_create_version(&mut self, parameters: &Parameters) -> Result<Value> {
         let template = self.find_mut(parameters.get("LaunchTemplateId"), parameters.get("LaunchTemplateName"))?;
+        if let Some(version) = template.made_by(parameters) {
+            return Ok(json!({"launchTemplateVersion": template.version_record(&version.to_string())?}));
+        }
         let source = match parameters.get("SourceVersion") {
             Some(version) => template.resolve(version)?.1.clone(),
             None => TemplateData::default(),
         };
-        template.add_version(source.overlaid_with(parameters));
+        template.add_version(source.overlaid_with(parameters)?);
+        template.note_token(parameters);
         Ok(json!({"launchTemplateVersion": template.version_record("$Latest")?}))
     }
 

@@ -1,8 +1,10 @@
 //! EC2 in one region: the network, launch templates and the catalogue of instance types.
 
 pub mod instance_types;
+mod launch_targets;
 pub mod launch_templates;
 pub mod network;
+pub mod template_data;
 
 use std::ops::RangeInclusive;
 
@@ -32,6 +34,10 @@ impl Ec2 {
             "DescribeLaunchTemplateVersions" => self.launch_templates.describe_versions(&listing),
             "CreateLaunchTemplate" => self.launch_templates.handle_create(parameters),
             "CreateLaunchTemplateVersion" => self.launch_templates.handle_create_version(parameters),
+            "DeleteLaunchTemplate" => self.launch_templates.handle_delete(parameters),
+            "DescribeImages" => launch_targets::describe_images(&listing),
+            "DescribePlacementGroups" => launch_targets::describe_placement_groups(&listing),
+            "DescribeCapacityReservations" => launch_targets::describe_reservations(&listing),
             _ => Err(Error::invalid_action(action)),
         }
     }

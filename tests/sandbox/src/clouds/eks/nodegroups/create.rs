@@ -107,6 +107,7 @@ pub fn start(
         status: Status::Creating,
         looks_active_until: 0.0,
         scaling: Default::default(),
+        scaling_group_extra_tags: StringMap::new(),
         health_issue: None,
         updates: Vec::new(),
         overlay: Value::Null,

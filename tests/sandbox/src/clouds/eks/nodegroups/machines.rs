@@ -34,15 +34,15 @@ impl TemplateReference {
         let templates = &surroundings.ec2.launch_templates;
         let template = templates.find(self.id.as_deref(), self.name.as_deref()).map_err(reword)?;
         let (version, data) = template.resolve(self.version.as_deref().unwrap_or("$Default")).map_err(reword)?;
-        if let Some((setting, _)) = &data.reserved_setting {
-            return Err(Error::invalid_parameter(format!("You cannot specify {setting} in the launch template")));
+        if let Some(reason) = data.refusal() {
+            return Err(Error::invalid_parameter(reason));
         }
         Ok(Template {
             id: template.id.clone(),
             name: template.name.clone(),
             version,
-            image_id: data.image_id.clone(),
-            instance_type: data.instance_type.clone(),
+            image_id: data.get("ImageId"),
+            instance_type: data.get("InstanceType"),
         })
     }
 }

@@ -79,6 +79,8 @@ pub struct Nodegroup {
     machines: Machines,
     pub(super) config: Config,
     scaling: ScalingGroup,
+    /// The tags that a client has put on its Auto Scaling group.
+    pub scaling_group_extra_tags: StringMap,
     tags: StringMap,
     status: Status,
     /// Until this time Describe still says `ACTIVE`, although an update or a delete has begun.

@@ -77,8 +77,12 @@ impl Nodegroup {
         format!("eks-{}-{}", self.name, self.uuid)
     }
 
-    pub fn scaling_group_tags(&self) -> [(&str, &str); 2] {
-        [("eks:cluster-name", &self.cluster_name), ("eks:nodegroup-name", &self.name)]
+    pub fn scaling_group_tags(&self) -> Vec<(&str, &str)> {
+        let extra = self.scaling_group_extra_tags.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        [("eks:cluster-name", self.cluster_name.as_str()), ("eks:nodegroup-name", &self.name)]
+            .into_iter()
+            .chain(extra)
+            .collect()
     }
 
     /// The desired size as EKS knows it.
@@ -118,7 +122,7 @@ impl Nodegroup {
             "HealthCheckType": "EC2",
             "CreatedTime": iso_time(self.created_at),
             "Instances": serving.chain(going).chain(warm).collect::<Vec<_>>(),
-            "Tags": self.scaling_group_tags().map(|(key, value)| json!({"Key": key, "Value": value})),
+            "Tags": self.scaling_group_tags().iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Vec<_>>(),
         })
     }
 
