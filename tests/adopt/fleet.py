@@ -5,6 +5,7 @@ from typing import Any
 
 from scaleway.k8s.v1 import CoreV1Taint, CreatePoolRequestUpgradePolicy
 
+from support import sandbox_aks as azure
 from support import sandbox_duplo as duplo
 from support import sandbox_eks as aws
 from support import sandbox_gke as google
@@ -17,6 +18,7 @@ PAGE = 7
 CLUSTERS = {
     "eks": aws.CLUSTER_ARN,
     "gke": google.REGIONAL_CLUSTER_ID,
+    "aks": azure.CLUSTER_ID,
     "scaleway": scaleway.CLUSTER_ID,
     "duplo": f"{duplo.WORKSPACE}/{duplo.RESOURCE_GROUP}",
 }
@@ -115,6 +117,37 @@ def _gke(sandbox: Sandbox, cloud: Any) -> None:
         sandbox.gke.put_pool({"name": name, **fields}, CLUSTERS["gke"])
 
 
+def _aks(sandbox: Sandbox, cloud: Any) -> None:
+    sandbox.aks.set_page_size(PAGE)
+    sandbox.aks.put_cluster(system_pool=False)
+    sizes = [
+        {},
+        {"count": 1, "enableAutoScaling": True, "minCount": 1, "maxCount": 4},
+        {"count": 0, "enableAutoScaling": True, "minCount": 0, "maxCount": 3},
+        {"count": 0},
+    ]
+    linux = {"sysctls": {"netCoreSomaxconn": 4096}, "transparentHugePageEnabled": "never", "swapFileSizeMB": 1500}
+    machines = [
+        {},
+        {"vmSize": "Standard_D4s_v5", "osDiskSizeGB": 80, "osDiskType": "Managed", "availabilityZones": ["1", "3"]},
+        {"scaleSetPriority": "Spot", "scaleSetEvictionPolicy": "Deallocate", "spotMaxPrice": 0.25},
+        {"osSKU": "AzureLinux", "maxPods": 50, "enableFIPS": True},
+        {"kubeletConfig": {"cpuManagerPolicy": "static", "failSwapOn": False}, "linuxOSConfig": linux},
+        {"enableNodePublicIP": True, "enableEncryptionAtHost": True},
+        {"orchestratorVersion": cloud.older_version, "securityProfile": {"enableVTPM": True}},
+    ]
+    extras = [
+        {},
+        {"nodeLabels": LABELS, "tags": TAGS},
+        {"nodeTaints": ["tier=web:NoSchedule", "a=b:NoExecute"]},
+        {"upgradeSettings": {"drainTimeoutInMinutes": 60, "nodeSoakDurationInMinutes": 5}},
+        {"scaleDownMode": "Deallocate"},
+    ]
+    for turn, (name, fields) in enumerate(_mixes(sizes, machines, extras)):
+        # A name has no hyphen.
+        cloud.create_outside(sandbox, name.replace("-", "0"), mode="User" if turn else "System", **fields)
+
+
 def _scaleway(sandbox: Sandbox, cloud: Any) -> None:
     sandbox.scaleway.set_page_size(PAGE)
     sizes = [
@@ -171,4 +204,10 @@ def _duplo(sandbox: Sandbox, cloud: Any) -> None:
         cloud.create_outside(sandbox, name, **fields)
 
 
-MAKERS: dict[str, Callable[[Sandbox, Any], None]] = {"eks": _eks, "gke": _gke, "scaleway": _scaleway, "duplo": _duplo}
+MAKERS: dict[str, Callable[[Sandbox, Any], None]] = {
+    "eks": _eks,
+    "gke": _gke,
+    "aks": _aks,
+    "scaleway": _scaleway,
+    "duplo": _duplo,
+}

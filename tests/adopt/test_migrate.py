@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support import sandbox_aks as aks
 from support import sandbox_duplo as duplo
 from support import sandbox_eks as aws
 from support import sandbox_gke as gke
@@ -79,6 +80,18 @@ def test_pulumi_gcp_in_a_checkpoint_file(adopt, groups, cloud):
     migration = adopt({"version": 3, "checkpoint": {"stack": "old", "latest": export["deployment"]}})
 
     assert migration.imports == {"web": groups[0].id, "batch": f"{gke.PROJECT}/{old_form_of_id}"}
+
+
+@pytest.mark.clouds("aks")
+def test_pulumi_azure_and_azure_native(adopt, groups, cloud):
+    classic = "azure:containerservice/kubernetesClusterNodePool:KubernetesClusterNodePool"
+    pools = [
+        pulumi_resource(classic, "web", groups[0].id, {"kubernetesClusterId": aks.CLUSTER_ID}),
+        # It keeps the id as Azure's answers spell it.
+        pulumi_resource("azure-native:containerservice:AgentPool", "batch", groups[1].raw["id"]),
+    ]
+
+    assert adopt(pulumi_state(*pools)).forgotten == [pool["urn"] for pool in reversed(pools)]
 
 
 @pytest.mark.clouds("scaleway")

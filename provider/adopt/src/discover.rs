@@ -7,8 +7,7 @@ use crate::import_file::{Destination, ImportFile};
 /// Write an import file for the node groups of a cluster. It only reads, with the credentials in the environment.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An EKS cluster's ARN or name, a GKE cluster's full id, Scaleway's REGION/UUID, or DuploCloud's
-    /// WORKSPACE_ID/RESOURCE_GROUP_ID.
+    /// The cluster, in one of the forms below.
     cluster: String,
     #[command(flatten)]
     destination: Destination,

@@ -1,5 +1,7 @@
 //! The `nodegroup` package: the portable resource, on each cloud that it is built with.
 
+pub mod vendors;
+
 use std::sync::Arc;
 
 use nodegroup_group::Catalog;
@@ -17,6 +19,7 @@ impl Default for NodeGroups {
             Catalog::default()
                 .with::<nodegroup_eks::Eks>()
                 .with::<nodegroup_gke::Gke>()
+                .with::<nodegroup_aks::Aks>()
                 .with::<nodegroup_scaleway::Scaleway>()
                 .with::<nodegroup_duplo::Duplo>()
                 .with_other_names(include_str!("../../../docs/migration.md")),

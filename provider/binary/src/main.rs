@@ -5,7 +5,7 @@ use std::{error::Error, io::Write, process::ExitCode};
 use clap::{Parser, Subcommand};
 use nodegroup_adopt::{discover, migrate};
 use nodegroup_plugin::{Package, serve};
-use pulumi_resource_nodegroup::NodeGroups;
+use pulumi_resource_nodegroup::{NodeGroups, vendors};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
@@ -25,6 +25,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(after_help = "CLUSTER is an EKS cluster's ARN or name, a GKE or AKS cluster's full id, Scaleway's \
+                            REGION/UUID, or DuploCloud's WORKSPACE_ID/RESOURCE_GROUP_ID.")]
     Discover(discover::Arguments),
     Migrate(migrate::Arguments),
     /// Print schema.json.
@@ -49,7 +51,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let text = match arguments.command {
         Some(Command::Discover(arguments)) => return Ok(runtime.block_on(discover::run(&package.0, arguments))?),
-        Some(Command::Migrate(arguments)) => return Ok(migrate::run(arguments)?),
+        Some(Command::Migrate(arguments)) => return Ok(migrate::run(vendors::ALL, arguments)?),
         Some(Command::Schema) => package.schema(),
         Some(Command::Reference) => package.0.reference(),
         None => {

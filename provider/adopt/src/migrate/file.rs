@@ -10,6 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{
     json::{self, Node},
+    kinds::Vendor,
     pulumi,
     sift::sift,
     state::{State, Tool, Visit},
@@ -38,14 +39,14 @@ impl<'a> Document<'a> {
 }
 
 /// An error continues a sentence that starts with the file's name.
-pub fn read(path: &Path) -> Result<State, String> {
+pub fn read(path: &Path, vendors: &'static [Vendor]) -> Result<State, String> {
     let text = decode(path).map_err(|error| format!("cannot be read: {error}"))?;
     if text.len() > LIMIT_MIB << 20 {
         return Err(format!("is larger than {LIMIT_MIB} MiB. `discover` finds a cluster's groups without a state"));
     }
     json::check(&text).map_err(|error| why_not_json(&text, &error))?;
     let text = String::from_utf8(text).map_err(|_| format!("is not UTF-8. {ADVICE}"))?;
-    sift(&recognize(Node::root(&text))?)
+    sift(&recognize(Node::root(&text))?, vendors)
 }
 
 fn decode(path: &Path) -> io::Result<Vec<u8>> {

@@ -3,26 +3,10 @@
 use std::collections::HashSet;
 
 use super::{
-    kinds::Part,
+    kinds::{LeftOut, Part},
     state::{Resource, Standing, State},
 };
 use crate::{import_file::ImportFile, names::Names};
-
-/// The attributes whose values show in a group's id.
-const ID_PARTS: [&str; 9] = [
-    "id",
-    "name",
-    "name_prefix",
-    "node_group_name",
-    "node_group_name_prefix",
-    "cluster",
-    "cluster_name",
-    "project",
-    "workspace_id",
-];
-
-const SELF_MANAGED: [&str; 2] = ["eks:index:nodegroup", "eks:index:nodegroupv2"];
-const GKE_CLUSTERS: [&str; 2] = ["google_container_cluster", "gcp:container/cluster:cluster"];
 
 pub struct Import {
     pub resource: usize,
@@ -41,11 +25,13 @@ pub struct Groups {
 
 impl Groups {
     pub fn of(state: &State) -> Self {
-        let (mut groups, mut names, mut ids) = (Self::default(), Names::default(), HashSet::new());
+        let (mut groups, mut names) = (Self::default(), Names::default());
+        let (mut ids, mut in_lower_case) = (HashSet::new(), HashSet::new());
         let owned = || state.resources.iter().enumerate().filter(|(_, each)| each.standing == Standing::Owned);
         for (_, ours) in owned().filter(|(_, each)| each.is_ours()) {
             names.claim(&ours.label);
             ids.extend(ours.text("id").map(String::from));
+            in_lower_case.extend(ours.text("id").map(str::to_lowercase));
         }
         for (index, resource) in owned().filter(|(_, each)| is_group(each)) {
             let address = &resource.address;
@@ -53,7 +39,11 @@ impl Groups {
                 Err(cause) => groups.notes.push(format!("{address} is left out, so keep its code: {cause}.")),
                 Ok(id) => {
                     groups.moving.push(index);
-                    if ids.insert(id.clone()) {
+                    let is_new = match resource.has_full_ids() {
+                        true => in_lower_case.insert(id.to_lowercase()),
+                        false => ids.insert(id.clone()),
+                    };
+                    if is_new {
                         groups.imports.push(Import { resource: index, name: names.claim(&resource.label), id });
                     }
                     if resource.tainted {
@@ -79,14 +69,11 @@ pub fn is_group(resource: &Resource) -> bool {
 
 /// Whether [`Groups::of`] looks at the resource.
 pub fn is_of_interest(resource: &Resource) -> bool {
-    let token = resource.token.as_str();
-    is_group(resource) || resource.is_ours() || SELF_MANAGED.contains(&token) || GKE_CLUSTERS.contains(&token)
+    is_group(resource) || resource.is_ours() || resource.kind.is_some_and(|kind| kind.left_out.is_some())
 }
 
 fn id(group: &Resource) -> Result<String, String> {
-    // Scaleway's and DuploCloud's ids hold no name.
-    let is_named = !group.token.starts_with("scaleway") && !group.token.starts_with("duploai");
-    let mut parts = ID_PARTS.iter().filter(|part| is_named || part.ends_with("id"));
+    let mut parts = group.vendor.iter().flat_map(|vendor| vendor.id_parts);
     if let Some(part) = parts.find(|part| group.is_secret(part)) {
         return Err(format!(
             "its {part} is secret, and would show in the import file. Take that mark off, or import it by hand"
@@ -104,21 +91,19 @@ fn id(group: &Resource) -> Result<String, String> {
 /// Says why nodes that the state knows of cannot be moved.
 fn out_of_reach(state: &State) -> Vec<String> {
     let owned = || state.resources.iter().filter(|each| each.standing == Standing::Owned);
-    let pools: HashSet<_> = owned().filter(|each| is_group(each)).filter_map(|pool| pool.text("name")).collect();
+    let groups = owned().filter(|each| is_group(each) || each.is_ours());
+    let pools: HashSet<_> = groups.filter_map(|pool| pool.text("name")).collect();
     let note = |resource: &Resource| {
-        let cause = match (resource.token.as_str(), resource.standing) {
-            (token, _) if SELF_MANAGED.contains(&token) => "it is self-managed, and EKS does not know it",
-            (token, Standing::Owned)
-                if GKE_CLUSTERS.contains(&token)
-                    && resource.find("node_pool.name").texts.iter().any(|pool| !pools.contains(pool.as_str())) =>
-            {
-                "it has pools that are no resources of their own here. `discover` finds those"
-            }
-            (_, Standing::Leftover) if is_group(resource) => "it is what an unfinished replacement has left",
-            _ => return None,
+        if resource.standing == Standing::Leftover {
+            let cause = "it is what an unfinished replacement has left";
+            return is_group(resource).then(|| format!("The old copy of {} is left out: {cause}.", resource.address));
+        }
+        let LeftOut { pools: path, cause } = resource.kind?.left_out?;
+        let has_own_pools = |path| {
+            resource.standing == Standing::Owned
+                && resource.find(path).texts.iter().any(|pool| !pools.contains(pool.as_str()))
         };
-        let copy = if resource.standing == Standing::Leftover { "The old copy of " } else { "" };
-        Some(format!("{copy}{} is left out: {cause}.", resource.address))
+        path.is_none_or(has_own_pools).then(|| format!("{} is left out: {cause}.", resource.address))
     };
     state.resources.iter().filter_map(note).collect()
 }

@@ -22,7 +22,8 @@ impl Instructions<'_> {
         let steps = [self.finish_replacements(), self.release_groups(), self.import(), self.forget(), self.remove()];
         let steps = steps.into_iter().filter(|(_, lines)| !lines.is_empty()).zip(1..);
         let steps = steps.map(|((text, lines), number)| (format!("{number}. {text}"), lines));
-        let sections = [self.found(), self.notes(), self.keep(), self.mentions()].into_iter().chain(steps);
+        let sections = [self.found(), self.notes(), self.keep(), self.mentions()].into_iter();
+        let sections = sections.chain(steps).chain([self.node_settings()]);
         let written = |(text, lines): Section| format!("{text}\n\n  {}\n", lines.join("\n  "));
         sections.filter(|(_, lines)| !lines.is_empty()).map(written).collect::<Vec<_>>().join("\n")
     }
@@ -120,6 +121,14 @@ impl Instructions<'_> {
         let text = "Remove the code of all that is forgotten before anyone applies it, which would create it again. \
                     Then see that the old project would create nothing, and destroy nothing that the nodes need:";
         (text.into(), vec![self.verb("preview", "plan")])
+    }
+
+    fn node_settings(&self) -> Section {
+        let text = "The groups keep their launch templates. To do without one later, which replaces its groups, remove \
+                    eks.launchTemplate and give its settings as these inputs:";
+        let used = self.handover.forget.iter().chain(self.handover.keep.keys());
+        let lines = used.flat_map(|index| super::node_settings::advice(&self.state.resources[*index]));
+        (text.into(), lines.map(|line| item(&line)).collect())
     }
 
     fn keep(&self) -> Section {

@@ -31,7 +31,12 @@ impl<'a> Links<'a> {
                 Link::AddsTo(thing, path) => (&mut links.adds_to, thing, path),
             };
             let found = resource.find(path);
-            names.extend(found.texts.iter().flat_map(|text| entries(text)).map(|text| (thing, shortened(thing, text))));
+            if resource.has_full_ids() {
+                names.extend(found.texts.iter().chain(&found.in_lower_case).map(|id| (thing, id.as_str())));
+            } else {
+                let texts = found.texts.iter().flat_map(|text| entries(text));
+                names.extend(texts.map(|text| (thing, shortened(thing, text))));
+            }
             // Behind a secret, the recorded dependencies are the only evidence.
             match link {
                 Link::Is(..) => names.push((thing, &resource.address)),

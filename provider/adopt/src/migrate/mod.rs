@@ -5,9 +5,10 @@ mod groups;
 mod handover;
 mod instructions;
 mod json;
-mod kinds;
+pub mod kinds;
 mod links;
 mod mentions;
+mod node_settings;
 mod pulumi;
 mod sift;
 mod state;
@@ -15,7 +16,7 @@ mod terraform;
 
 use std::{io::Write, path::PathBuf};
 
-use self::{groups::Groups, handover::Handover, instructions::Instructions, state::Tool};
+use self::{groups::Groups, handover::Handover, instructions::Instructions, kinds::Vendor, state::Tool};
 use crate::import_file::Destination;
 
 /// Write an import file for the node groups in a Pulumi or Terraform state, and print how to hand them over.
@@ -34,9 +35,12 @@ pub struct Arguments {
 }
 
 /// Runs the command.
-pub fn run(Arguments { state: path, terraform, destination }: Arguments) -> Result<(), String> {
+pub fn run(
+    vendors: &'static [Vendor],
+    Arguments { state: path, terraform, destination }: Arguments,
+) -> Result<(), String> {
     let source = if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
-    let mut state = file::read(&path).map_err(|cause| format!("{source} {cause}"))?;
+    let mut state = file::read(&path, vendors).map_err(|cause| format!("{source} {cause}"))?;
     if let (Tool::Terraform { program }, Some(chosen)) = (&mut state.tool, terraform) {
         *program = chosen;
     }

@@ -2,7 +2,6 @@
 
 use super::{
     json::Node,
-    kinds::Kind,
     state::{Properties, Resource, Standing, Tool, Visit, is_pulumi_secret, required, texts},
 };
 
@@ -21,7 +20,6 @@ fn resource(entry: Node<'_>) -> Result<(Resource, Properties<'_>), String> {
     let token = required(token, "type")?.to_ascii_lowercase();
     let mut resource = Resource {
         label: urn.splitn(4, "::").last().unwrap_or_default().into(),
-        kind: Kind::of(&token),
         token,
         parent: parent.text().map(String::from),
         block: urn.clone(),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet, btree_map::Entry};
 use super::{
     file::Document,
     groups,
-    kinds::{Part, Thing},
+    kinds::{Part, Thing, Vendor},
     links::{Links, Name},
     mentions,
     state::{Resource, Standing, State},
@@ -38,7 +38,7 @@ impl Wanted {
 }
 
 /// The groups, what they need, the components around those, and whatever uses or mentions any of them.
-pub fn sift(document: &Document<'_>) -> Result<State, String> {
+pub fn sift(document: &Document<'_>, vendors: &'static [Vendor]) -> Result<State, String> {
     let (mut kept, mut wanted) = (BTreeMap::new(), Wanted::default());
     // A resource may come before the one that needs it, so the state is read until nothing is added.
     loop {
@@ -46,7 +46,7 @@ pub fn sift(document: &Document<'_>) -> Result<State, String> {
         document.read(&mut |mut resource, properties| {
             position += 1;
             if let Entry::Vacant(place) = kept.entry(position) {
-                resource.read_attributes(properties);
+                resource.read_attributes(vendors, properties);
                 if wanted.needs(&resource) {
                     wanted.add(&resource);
                     place.insert(resource);
@@ -64,7 +64,7 @@ pub fn sift(document: &Document<'_>) -> Result<State, String> {
     let (mut resources, mut position) = (Vec::new(), 0);
     let tool = document.read(&mut |mut resource, properties| {
         position += 1;
-        resource.read_attributes(properties);
+        resource.read_attributes(vendors, properties);
         resource.mentions = mentions::find(properties, &names);
         if kept.contains_key(&position)
             || !resource.mentions.is_empty()

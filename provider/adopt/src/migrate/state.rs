@@ -4,10 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use nodegroup_group::Catalog;
 
-use super::{json::Node, kinds::Kind, mentions::Mention};
+use super::{
+    json::Node,
+    kinds::{Kind, Vendor},
+    mentions::Mention,
+};
 
 /// The attributes that are read of every resource that has a [`Kind`], besides those of its links.
-const NAMING_ATTRIBUTES: [&str; 6] = ["arn", "id", "name", "node_group_name", "node_pool.name", "project"];
+const NAMING_ATTRIBUTES: [&str; 5] = ["arn", "id", "name", "node_group_name", "project"];
 
 /// Takes a resource that has no attributes yet, and the place to read them from.
 pub type Visit<'v, 'a> = &'v mut dyn FnMut(Resource, Properties<'a>);
@@ -45,12 +49,15 @@ pub struct Resource {
     pub label: String,
     /// Its type, in lower case.
     pub token: String,
+    pub vendor: Option<&'static Vendor>,
     pub kind: Option<&'static Kind>,
     pub standing: Standing,
     pub protected: bool,
     pub tainted: bool,
     /// By path.
     pub attributes: HashMap<&'static str, Found>,
+    /// The settings that it has, if it is a launch template.
+    pub node_settings: Vec<&'static str>,
     /// The names in its values of what may be handed over.
     pub mentions: BTreeSet<Mention>,
     /// The top-level attributes that are secret or sensitive.
@@ -74,6 +81,8 @@ pub struct Properties<'a> {
 #[derive(Default)]
 pub struct Found {
     pub texts: Vec<String>,
+    /// The same again, where letter case does not count.
+    pub in_lower_case: Vec<String>,
     /// Whether a Pulumi secret hides some.
     pub hidden: bool,
 }
@@ -88,14 +97,17 @@ impl Found {
 
 impl Resource {
     /// Reads the attributes that tell what it is and what it uses.
-    pub fn read_attributes(&mut self, properties: Properties<'_>) {
+    pub fn read_attributes(&mut self, vendors: &'static [Vendor], properties: Properties<'_>) {
+        self.vendor = Vendor::of(&self.token, vendors);
+        self.kind = self.vendor.and_then(|vendor| vendor.kind(&self.token));
         if self.kind.is_none() && !self.is_ours() {
             return;
         }
-        let links = self.kind.iter().flat_map(|kind| kind.links).map(|link| link.path());
+        self.node_settings = super::node_settings::given(&self.token, properties);
+        let paths: Vec<_> = self.kind.into_iter().flat_map(Kind::paths).chain(NAMING_ATTRIBUTES).collect();
         // Outputs come last, and so replace inputs.
         for (key, value) in properties.inputs.members().chain(properties.outputs.members()) {
-            for path in links.clone().chain(NAMING_ATTRIBUTES) {
+            for &path in &paths {
                 let (first, rest) = path.split_once('.').unwrap_or((path, ""));
                 if is_same_attribute(&key, first) {
                     self.attributes.insert(path, Found::in_value(value, rest));
@@ -105,11 +117,20 @@ impl Resource {
         if let Some(id) = properties.id {
             self.attributes.insert("id", Found::in_value(id, ""));
         }
+        if self.has_full_ids() {
+            for found in self.attributes.values_mut() {
+                found.in_lower_case = found.texts.iter().map(|text| text.to_lowercase()).collect();
+            }
+        }
+    }
+
+    pub fn has_full_ids(&self) -> bool {
+        self.vendor.is_some_and(|vendor| vendor.has_full_ids)
     }
 
     /// An attribute that has been read, by its dotted path of Terraform's names.
     pub fn find(&self, path: &str) -> &Found {
-        static NOTHING: Found = Found { texts: Vec::new(), hidden: false };
+        static NOTHING: Found = Found { texts: Vec::new(), in_lower_case: Vec::new(), hidden: false };
         self.attributes.get(path).unwrap_or(&NOTHING)
     }
 
@@ -148,7 +169,7 @@ fn collect(value: Node<'_>, path: &str, found: &mut Found) {
 }
 
 /// Pulumi's providers write Terraform's names in camel case, and those of lists in the plural.
-fn is_same_attribute(left: &str, right: &str) -> bool {
+pub fn is_same_attribute(left: &str, right: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
         name.trim_end_matches('s').bytes().filter(|c| *c != b'_').map(|c| c.to_ascii_lowercase())
     }

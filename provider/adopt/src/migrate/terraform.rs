@@ -2,7 +2,6 @@
 
 use super::{
     json::Node,
-    kinds::Kind,
     state::{Properties, Resource, Standing, Tool, Visit, required, texts},
 };
 
@@ -82,7 +81,7 @@ fn named(address: String, kind: &str) -> Resource {
     let words = address.split(['.', '[', ']']).filter(|word| !["", "module", "this", kind].contains(word));
     let label = words.collect::<Vec<_>>().join("-");
     let token = kind.to_ascii_lowercase();
-    Resource { block: without_keys(&address), label, kind: Kind::of(&token), token, address, ..Resource::default() }
+    Resource { block: without_keys(&address), label, token, address, ..Resource::default() }
 }
 
 /// The key of `count` or `for_each`, as HCL writes it.
