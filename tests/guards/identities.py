@@ -1,6 +1,7 @@
 """The ways to give the provider credentials, each with made-up ones that a test can look for."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,11 @@ from urllib.parse import quote_plus
 
 import pytest
 
+from support import paths
+from support import sandbox_aks as azure
 from support import sandbox_eks as aws
 from support import sandbox_gke as google
+from support.az import install_az, printing
 from support.clouds import CLOUDS
 from support.sandbox import Sandbox
 
@@ -83,6 +87,40 @@ def google_federation(sandbox: Sandbox, url: str, home: Path) -> Identity:
     return Identity([google.SUBJECT_TOKEN], _google_file(sandbox, url, file))
 
 
+def azure_login(sandbox: Sandbox, url: str, home: Path) -> Identity:
+    """The one way in which the token that Resource Manager gets is known beforehand."""
+    token = sandbox.aks.issue_token()
+    folders = [install_az(home, printing(token)), *map(str, paths.SEARCH_PATH), os.defpath]
+    return Identity([token], {"ARM_CLIENT_SECRET": "", "PATH": os.pathsep.join(folders)})
+
+
+def azure_setting(sandbox: Sandbox, url: str, home: Path) -> Identity:
+    sandbox.aks.put_credentials(azure.OTHER_CLIENT_ID, secret="canary~secret+1")
+    settings = {"clientId": azure.OTHER_CLIENT_ID, "clientSecret": "canary~secret+1"}
+    return Identity(["canary~secret+1"], settings={"azure": settings})
+
+
+def azure_secret(sandbox: Sandbox, url: str, home: Path) -> Identity:
+    sandbox.aks.put_credentials(secret="canary~secret+2")
+    return Identity(["canary~secret+2"], {"ARM_CLIENT_SECRET": "canary~secret+2"})
+
+
+def azure_workload_identity(sandbox: Sandbox, url: str, home: Path) -> Identity:
+    (home / "oidc").write_text(azure.FEDERATED_TOKEN)
+    variables = {"ARM_CLIENT_SECRET": "", "AZURE_FEDERATED_TOKEN_FILE": str(home / "oidc")}
+    return Identity([azure.FEDERATED_TOKEN], variables)
+
+
+def azure_github(sandbox: Sandbox, url: str, home: Path) -> Identity:
+    job = {"ARM_OIDC_REQUEST_URL": f"{url}/github/token", "ARM_OIDC_REQUEST_TOKEN": azure.GITHUB_REQUEST_TOKEN}
+    return Identity([azure.GITHUB_REQUEST_TOKEN], job | {"ARM_CLIENT_SECRET": "", "ARM_USE_OIDC": "true"})
+
+
+def azure_managed_identity(sandbox: Sandbox, url: str, home: Path) -> Identity:
+    service = {"IDENTITY_ENDPOINT": f"{url}/msi/token", "IDENTITY_HEADER": azure.IDENTITY_HEADER}
+    return Identity([azure.IDENTITY_HEADER], service | {"ARM_CLIENT_SECRET": "", "ARM_USE_MSI": "true"})
+
+
 def scaleway_variable(sandbox: Sandbox, url: str, home: Path) -> Identity:
     key = "ca9a4100-0000-4000-8000-000000000001"
     sandbox.scaleway.put_credentials(key)
@@ -105,10 +143,26 @@ def duplo_setting(sandbox: Sandbox, url: str, home: Path) -> Identity:
     return Identity(["canary/token+2"], settings={"duplo": {"token": "canary/token+2"}})
 
 
-IN_VARIABLES = {"eks": aws_variables, "gke": google_variable, "scaleway": scaleway_variable, "duplo": duplo_variable}
-IN_SETTINGS = {"eks": aws_settings, "gke": google_setting, "scaleway": scaleway_setting, "duplo": duplo_setting}
+IN_VARIABLES = {
+    "eks": aws_variables,
+    "gke": google_variable,
+    "aks": azure_login,
+    "scaleway": scaleway_variable,
+    "duplo": duplo_variable,
+}
+IN_SETTINGS = {
+    "eks": aws_settings,
+    "gke": google_setting,
+    "aks": azure_setting,
+    "scaleway": scaleway_setting,
+    "duplo": duplo_setting,
+}
 # Here a vendor's library makes requests of its own.
-EXCHANGED = {"eks": [aws_role, aws_web_identity], "gke": [google_login, google_federation]}
+EXCHANGED = {
+    "eks": [aws_role, aws_web_identity],
+    "gke": [google_login, google_federation],
+    "aks": [azure_secret, azure_workload_identity, azure_github, azure_managed_identity],
+}
 
 on_every_transport = pytest.mark.parametrize(
     ("cloud", "way"),

@@ -14,9 +14,10 @@ from pathlib import Path
 from urllib.parse import unquote_plus
 from xml.sax.saxutils import escape
 
-from support.certificates import Authority
+from support.certificates import Authority, sandbox_files
 
 FRAMING_HEADERS = ("content-length", "transfer-encoding", "connection")
+TLS_HANDSHAKE = b"\x16"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ class Answer:
 
 
 class Server(ThreadingHTTPServer):
-    """Gives each request to `answer`, which a test may swap. As a proxy it tunnels, to loopback only."""
+    """Gives each request to `answer`, which a test may swap. As a proxy it tunnels, to loopback only.
+
+    It speaks TLS to whoever starts with it, as Azure's sign-in does, and without a `certificate` uses the sandbox's.
+    """
 
     def __init__(self, answer: Callable[[Asked], Answer], certificate: Path | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -56,11 +60,17 @@ class Server(ThreadingHTTPServer):
         """The ports that its tunnels call from."""
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"{'https' if certificate else 'http'}://{self.address}"
-        if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate)
-            self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(*([certificate] if certificate else sandbox_files()))
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def finish_request(self, request: socket.socket, client_address: tuple[str, int]) -> None:
+        # A client that refuses a certificate or an answer just goes.
+        with suppress(OSError):
+            if self.url.startswith("https") or request.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
+                request = self.tls.wrap_socket(request, server_side=True)
+            with request:
+                super().finish_request(request, client_address)
 
     def __exit__(self, *exception: object) -> None:
         self.shutdown()
@@ -71,11 +81,6 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Server
-
-    def handle(self) -> None:
-        # A client that refuses a certificate or an answer just goes.
-        with suppress(OSError):
-            super().handle()
 
     def serve(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))

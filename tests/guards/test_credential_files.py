@@ -8,6 +8,7 @@ import pytest
 
 from guards.identities import ROLE, Identity, aws_role, google_login, on_every_transport
 from guards.servers import Answer, Server, forward, issue_certificate
+from support.az import install_az
 from support.checks import assert_mentions
 from support.environment import refusing_address
 
@@ -171,6 +172,40 @@ def test_the_code_of_a_refusal_by_google_is_still_quoted(refusal, cloud, front, 
     front.answer = lambda asked: Answer.of_json(400, {"error": "invalid_grant", "error_description": CANARY})
 
     assert_mentions(refusal(), "invalid_grant")
+
+
+AZ_SCRIPTS = {
+    "it fails": (f"echo {CANARY} >&2; exit 1", "az account get-access-token"),
+    "it is logged out": (f"echo {CANARY}: Please run az login >&2; exit 1", "not logged in"),
+    "it prints no JSON": (f"echo {CANARY}", "az account get-access-token"),
+    "it prints a text for the expiry": (f"""echo '{{"expires_on": "{CANARY}"}}'""", "az account get-access-token"),
+    "it is old": (f"""echo '{{"accessToken": "{CANARY}", "tokenType": "Bearer"}}'""", "2.54"),
+}
+
+
+@pytest.mark.clouds("aks")
+@pytest.mark.parametrize(("script", "words"), AZ_SCRIPTS.values(), ids=AZ_SCRIPTS)
+def test_a_broken_az(refusal, environment, cloud, home, script, words):
+    del environment["ARM_CLIENT_SECRET"]
+    environment["PATH"] = install_az(home, script)
+
+    assert_mentions(refusal(), words)
+
+
+@pytest.mark.clouds("aks")
+@pytest.mark.parametrize(
+    "variable",
+    [
+        *("ARM_CLIENT_SECRET_FILE_PATH", "ARM_OIDC_TOKEN_FILE_PATH", "AZURE_FEDERATED_TOKEN_FILE"),
+        *("ARM_OIDC_REQUEST_URL", "ARM_TENANT_ID", "ARM_ENVIRONMENT"),
+    ],
+)
+def test_an_azure_secret_in_the_wrong_variable(refusal, environment, cloud, home, variable):
+    del environment["ARM_CLIENT_SECRET"]
+    environment |= {"ARM_USE_OIDC": "true", "ARM_OIDC_REQUEST_TOKEN": CANARY, variable: f"~{CANARY}"}
+    environment["PATH"] = install_az(home, "exit 1")
+
+    assert_mentions(refusal(), variable)
 
 
 @pytest.mark.clouds("scaleway")

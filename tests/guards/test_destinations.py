@@ -1,6 +1,7 @@
 """Credentials go to the configured endpoint alone, by the configured way, and only if its certificate holds."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from guards.identities import IN_VARIABLES, aws_role, aws_variables, aws_web_identity, on_every_transport
 from guards.servers import Answer, Server, forward, issue_certificate
 from support.checks import assert_mentions
+from support.resource import Resource
 
 
 @pytest.fixture
@@ -48,6 +50,22 @@ def test_no_url_in_an_answer_is_called(resource, sandbox, cloud, front, bystande
     resource.refresh()
     resource.destroy()
 
+    assert bystander.asked == []
+
+
+@pytest.mark.clouds("aks")
+def test_a_link_to_an_operation_elsewhere_is_not_followed(resource, engine, sandbox, cloud, front, bystander, sign_in):
+    def with_link(asked):
+        answer = forward(sandbox.url, asked)
+        return replace(answer, headers={k: v.replace(front.url, bystander.url) for k, v in answer.headers.items()})
+
+    sign_in(IN_VARIABLES[cloud.name], front)
+    sandbox.fail_next("create", cloud.create_failure, times=2)
+    Resource(engine, "usual").up(cloud.inputs(), fails=True)
+    assert sandbox.requests("GetOperationStatus")
+    front.answer = with_link
+
+    assert_mentions(resource.up(cloud.inputs(), fails=True).problems, cloud.create_failure)
     assert bystander.asked == []
 
 

@@ -33,6 +33,7 @@ PORTABLE = {
 FREE_TEXT = {
     "eks": lambda text: {"tags": {"note": re.sub(r"[^\w/.:=+@ -]", "", text)}},
     "gke": lambda text: {"block": {"nodeConfig": {"metadata": {"note": text}}}},
+    "aks": lambda text: {"tags": {"note": text}},
     "scaleway": lambda text: {"block": {"tags": [text]}},
     "duplo": lambda text: {"block": {"description": text}},
 }
@@ -86,11 +87,23 @@ def test_no_id_with_it_is_looked_up(resource, engine, sandbox, cloud):
         for text in ODD:
             for id in ids:
                 for part in re.finditer(r"[^:/]+", id):
-                    resource.import_(id[: part.start()] + text + id[part.end() :], fails=True)
+                    # An Azure resource group may have any letters, which the next test covers.
+                    if not (text.isalpha() and id[: part.start()].lower().endswith("/resourcegroups/")):
+                        resource.import_(id[: part.start()] + text + id[part.end() :], fails=True)
             cluster = resource.preview(cloud.inputs({cloud.cluster_key: text}), fails=True)
             assert f"{cloud.name}.{cloud.cluster_key}" in cluster.problems
 
     assert sandbox.requests() == []
+
+
+@pytest.mark.clouds("aks")
+def test_a_resource_groups_letters_stay_in_their_segment(resource, sandbox, cloud):
+    inputs = cloud.inputs({"cluster": sandbox.aks.put_cluster(resource_group=f"{START}é日本{END}")}, name="workers")
+
+    resource.up(inputs)
+
+    assert_settled(resource, inputs)
+    assert_nothing_was_split(sandbox)
 
 
 def test_every_other_input_refuses_it_or_sends_it_whole(engine, sandbox, cloud):
@@ -100,8 +113,9 @@ def test_every_other_input_refuses_it_or_sends_it_whole(engine, sandbox, cloud):
     cases = [*map(cloud.inputs, blocks), *(cloud.inputs(**each) for each in portable)]
 
     with engine.command(runs_program=True) as plugin:
-        for inputs in cases:
-            checked = plugin.check(inputs | {"waitForReady": False})
+        for number, inputs in enumerate(cases):
+            # A generated name may hold a mark by chance.
+            checked = plugin.check(inputs | {"name": f"case{number}", "waitForReady": False})
             assert all(re.match(r"\w+\S*[.:\[]", str(failure)) for failure in checked.failures)
             if not checked.failures:
                 with suppress(RpcError):

@@ -11,6 +11,7 @@ from guards.identities import IN_SETTINGS, IN_VARIABLES, Identity, on_every_tran
 from guards.servers import Answer, Server, echo_as_error, echo_as_page, forward, issue_certificate
 from support import paths
 from support.clouds import CLOUDS
+from support.clouds.aks import Aks
 from support.program import Declared, Program
 from support.values import Secret, rewrite
 
@@ -85,6 +86,7 @@ def test_a_failed_operation_that_repeats_a_credential_does_not_show_it(
     ("cloud", "source"),
     [
         *(pytest.param(cloud, "cloud", id=cloud.name) for cloud in CLOUDS),
+        pytest.param(Aks(), "entra", id="aks-entra"),
         pytest.param(CLOUDS[0], "file", id="kubeconfig"),
     ],
 )
@@ -101,7 +103,9 @@ def test_a_kubernetes_api_that_repeats_its_token_does_not_show_it(
     environment["NODEGROUP_DEBUG"] = "1"
     with Server(echo, certificate) as kubernetes:
         drain = {"timeout": "1s"}
-        if source == "cloud":
+        if source == "entra":
+            sandbox.aks.put_cluster(entra=True)
+        if source != "file":
             access = {"endpoint": kubernetes.url, "certificate_authority": authority}
             sandbox.call("kubernetes/attach", control_plane=access, token="the-sandboxs-own", user="anyone")
         else:
