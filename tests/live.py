@@ -110,7 +110,7 @@ def run_lifecycle(owner: Project, importer: Project, inputs: dict[str, Any]) -> 
     expect(updated.get("labels", {}).get(LABEL) == "updated", "the new label")
 
     announce("Replace")
-    owner.declare(inputs | {"namePrefix": "live-successor"})
+    owner.declare(inputs | {"namePrefix": "live2"})
     owner.run("up", *AT_ONCE)
     successor = owner.group()
     expect(successor["id"] != created["id"] and successor["status"] == "ACTIVE", "a new, active group")
@@ -148,7 +148,8 @@ def read_inputs() -> dict[str, Any]:
         parser.error(f"{file} must hold a JSON object")
     if reserved := [key for key in RESERVED_INPUTS if key in inputs]:
         parser.error(f"take {' and '.join(reserved)} out of {file}: the run names and deletes its own groups")
-    return inputs | {"namePrefix": "live-first"}
+    # Short and without a hyphen, as AKS demands.
+    return inputs | {"namePrefix": "live1"}
 
 
 def clean_up(owner: Project) -> None:

@@ -70,3 +70,7 @@ jobs:
           comment-on-summary: true
         env:
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          # Azure needs no step of its own: the provider asks GitHub for a new OIDC token whenever it needs one.
+          ARM_USE_OIDC: ${{ vars.ARM_CLIENT_ID != '' }}
+          ARM_CLIENT_ID: ${{ vars.ARM_CLIENT_ID }}
+          ARM_TENANT_ID: ${{ vars.ARM_TENANT_ID }}

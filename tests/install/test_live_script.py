@@ -8,8 +8,6 @@ import pytest
 
 from support import paths
 
-pytestmark = pytest.mark.clouds("eks")
-
 
 @pytest.fixture
 def run_live(environment, home, cloud):
@@ -23,6 +21,8 @@ def run_live(environment, home, cloud):
     return run
 
 
+# AKS has the strictest rule for names.
+@pytest.mark.clouds("eks", "aks")
 def test_the_lifecycle_passes_and_leaves_nothing(run_live, sandbox, cloud):
     roles = sandbox.eks.roles()
 
@@ -35,7 +35,8 @@ def test_the_lifecycle_passes_and_leaves_nothing(run_live, sandbox, cloud):
     assert (sandbox.groups(), sandbox.eks.roles()) == ([], roles)
 
 
-def test_nothing_is_written_without_a_yes(run_live, sandbox):
+@pytest.mark.clouds("eks")
+def test_nothing_is_written_without_a_yes(run_live, sandbox, cloud):
     result = run_live("")
 
     assert (result.returncode, result.stderr.splitlines()[-1]) == (1, "Nothing was created.")

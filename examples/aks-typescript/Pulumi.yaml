@@ -1,0 +1,7 @@
+name: aks-typescript
+description: An autoscaled node pool on an existing AKS cluster
+runtime: nodejs
+config:
+  cluster:
+    type: string
+    description: The cluster's id, /subscriptions/<id>/resourceGroups/<group>/providers/Microsoft.ContainerService/managedClusters/<name>
