@@ -11,7 +11,7 @@ from support.resource import Resource
 def test_the_name_is_the_resources_with_a_suffix_from_the_seed(plugin, cloud):
     first, again, other = (plugin.check(cloud.inputs(), seed=seed * 32).inputs["name"] for seed in (b"a", b"a", b"b"))
 
-    assert re.fullmatch(r"workers-\w{4,8}", first)
+    assert re.fullmatch(rf"workers{cloud.name_separator}\w{{4,8}}", first)
     assert first == again != other
 
 
@@ -28,10 +28,12 @@ def test_any_resource_name_is_made_legal(engine, sandbox, cloud, name):
 
 @pytest.mark.parametrize("mode", ["PROPOSE", "ENFORCE"])
 def test_a_proposed_name_is_used_and_then_kept(resource, sandbox, cloud, mode):
-    resource.up(cloud.inputs(), autonaming=(mode, "shop-1234"))
+    first, later = (f"shop{cloud.name_separator}{suffix}" for suffix in (1234, 5678))
 
-    assert sandbox.group().name == "shop-1234"
-    assert_settled(resource, cloud.inputs(), autonaming=(mode, "shop-5678"))
+    resource.up(cloud.inputs(), autonaming=(mode, first))
+
+    assert sandbox.group().name == first
+    assert_settled(resource, cloud.inputs(), autonaming=(mode, later))
 
 
 def test_an_illegal_proposal_is_adjusted(resource, sandbox, cloud):

@@ -307,7 +307,8 @@ def test_the_engine_hears_each_name_before_the_cloud_does(resource, sandbox, clo
 
 
 def test_a_proxys_refusal_in_a_preview_names_the_group(resource, sandbox, cloud):
-    sandbox.respond(None, 403, "<html>Blocked by policy</html>", times=None)
+    # The page of a token's endpoint is never shown, since it may quote the secret.
+    sandbox.respond(None, 403, "<html>Blocked by policy</html>", skip=cloud.sign_ins, times=None)
 
     problems = resource.preview(cloud.inputs(name="web"), fails=True).problems
 

@@ -19,6 +19,7 @@ def test_the_preview_of_a_create_shows_what_the_group_will_get(resource, cloud):
     expected = {
         "eks": {"eks.amiType", "eks.subnetIds", "eks.nodeRoleArn"},
         "gke": {"gke.nodeLocations", "gke.nodeConfig.imageType", "gke.nodeConfig.serviceAccount"},
+        "aks": {"version"},
         "scaleway": {"scaleway.rootVolumeType"},
         "duplo": {"version", "duplo.amiType"},
     }

@@ -42,6 +42,12 @@ PASTED = {
             },
         ),
     ],
+    "aks": [
+        ({"vm_size": "Standard_D2s_v5"}, {"vm_size": "instanceTypes"}),
+        ({"block": {"minCount": 1}}, {"aks.minCount": "minSize"}),
+        ({"block": {"vnet_subnet_id": "a"}}, {"aks.vnet_subnet_id": "aks.subnetId"}),
+        ({"availabilityZones": ["1"]}, {"availabilityZones": "aks.zones"}),
+    ],
     "scaleway": [
         ({"block": {"size": 3}}, {"scaleway.size": "desiredSize"}),
         ({"tags": ["a"]}, {"tags": "scaleway.tags"}),

@@ -118,7 +118,7 @@ def test_a_fixed_name_under_forced_replacement_harms_nothing(resource, sandbox, 
     assert resource.id == old.id
 
 
-@pytest.mark.parametrize("name", ["web-2", None], ids=["another name", "no name"])
+@pytest.mark.parametrize("name", ["web2", None], ids=["another name", "no name"])
 def test_giving_up_the_fixed_name_lets_the_successor_come_first(resource, sandbox, cloud, name):
     resource.up(cloud.inputs(name="web"))
 

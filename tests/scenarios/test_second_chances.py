@@ -76,7 +76,7 @@ def test_a_pool_that_has_lost_its_machines_still_passes_on_its_version(resource,
 
 
 @pytest.mark.clouds(where=lambda cloud: cloud.shows_failed_rolls)
-def test_a_roll_whose_end_the_cloud_has_forgotten_is_made_again(resource, engine, sandbox, cloud):
+def test_a_roll_whose_operation_is_forgotten_is_made_again_if_in_doubt(resource, engine, sandbox, cloud):
     before, after = (cloud.inputs(**each) for each in cloud.roll)
     resource.up(before)
     sandbox.hold_next("roll")
@@ -89,8 +89,11 @@ def test_a_roll_whose_end_the_cloud_has_forgotten_is_made_again(resource, engine
 
     run = resource.up(after, timeouts={"update": 40})
 
-    assert_mentions(run.warnings, "roll of the last run")
-    assert len(sandbox.writes()) == 1
+    if cloud.stays_failed:
+        assert (run.warnings, sandbox.writes()) == ("", [])
+    else:
+        assert_mentions(run.warnings, "roll of the last run")
+        assert len(sandbox.writes()) == 1
     assert_settled(resource, after)
 
 

@@ -12,6 +12,7 @@ FIELD = "nextYearsSetting"
 MAPS = [
     *("labels", "tags", "resourceLabels", "metadata", "sysctls"),
     *("kubelet_args", "user_data", "servers", "additionalLabels", "metaData"),
+    *("nodeLabels", "vnetDNSOverrides", "kubeDNSOverrides"),
 ]
 TAINTS = [{"key": "tier", "value": "web", "effect": "NoSchedule"}]
 
@@ -26,6 +27,8 @@ class Case:
     """The objects of the record that hold no settings."""
     patched: tuple[str, ...] = ()
     """The keys of an update's objects of which the cloud keeps what is left out."""
+    envelope: str = ""
+    """The object of the record that has all its settings, if the record is only an envelope."""
 
 
 def gke_node_config(pids, backlog):
@@ -45,6 +48,12 @@ CASES = {
         {"block": gke_node_config(2048, "1024")},
         {"block": gke_node_config(4096, "2048"), "upgrade": {"maxSurge": 2}, "autoRepair": False},
         outputs=("kubeletCertInfo", "networkConfig.networkTierConfig"),
+    ),
+    "aks": Case(
+        {"block": {"kubeletConfig": {"podMaxPids": 2048}}},
+        {"upgrade": {"maxSurge": 2}},
+        outputs=("properties.powerState",),
+        envelope="properties",
     ),
     "scaleway": Case({}, {"upgrade": {"maxSurge": 2}}, outputs=(), patched=("upgrade_policy",)),
     "duplo": Case(
@@ -93,6 +102,7 @@ def settings(resource, sandbox, case, inputs):
     sandbox.add_unknown_fields(FIELD, maps=MAPS)
     sandbox.clear_log()
     paths = [path for path, _ in objects(sandbox.group().raw) if not path.startswith(case.outputs)]
+    paths = [path for path in paths if path.startswith(case.envelope)]
     assert len(paths) >= 3
     return paths
 

@@ -62,7 +62,8 @@ class Aks:
         entra: bool | None = None,
         private: bool | None = None,
         etags: bool | None = None,
-        max_pods: int | None = None,
+        auto_provisioning: bool | None = None,
+        network: Literal["overlay", "kubenet", "flat"] | None = None,
         shortage: Literal["quota", "allocation"] | None = None,
         system_pool: bool | None = None,
         subnet: str | None = None,
@@ -73,22 +74,18 @@ class Aks:
         """Change a cluster, or add one that is like `demo` unless told otherwise. Returns its id.
 
         `current_version` is the patch of a `version` that names none. A `state` such as `Upgrading` blocks its pools.
-        `etags` makes pools show their `eTag`. `max_pods` is the network plugin's default, at first 250.
+        `etags` makes pools show their `eTag`. `network` sets their default `maxPods`.
+        `auto_provisioning` only changes the cluster's record: no node comes.
         `shortage` is how a full quota shows: as a refusal, or as a failed operation.
         `system_pool=False` takes the pool `system` away, and `subnet` puts the first pool in a subnet.
         `endpoint`, `certificate_authority` (base64) and `token` go into its kubeconfig.
         """
         place = {"name": name, "resource_group": resource_group, "subscription": subscription, "location": location}
         status = {"version": version, "current_version": current_version, "state": state, "stopped": stopped}
-        pools = {
-            "etags": etags,
-            "max_pods": max_pods,
-            "shortage": shortage,
-            "system_pool": system_pool,
-            "subnet": subnet,
-        }
+        pools = {"etags": etags, "shortage": shortage, "system_pool": system_pool, "subnet": subnet}
         access = {"endpoint": endpoint, "certificate_authority": certificate_authority, "token": token}
-        return str(self._call("put_cluster", **place, **status, **pools, **access, entra=entra, private=private))
+        features = {"entra": entra, "private": private, "auto_provisioning": auto_provisioning, "network": network}
+        return str(self._call("put_cluster", **place, **status, **pools, **access, **features))
 
     def delete_cluster(self, cluster: str = CLUSTER_ID) -> None:
         """Remove a cluster and its pools at once."""
@@ -106,6 +103,10 @@ class Aks:
     def auto_upgrade(self, group_id: str) -> None:
         """Roll a pool to its cluster's version and the newest image, at once."""
         self._call("auto_upgrade", id=group_id)
+
+    def reconcile(self, group_id: str) -> None:
+        """Act as a bare `az aks nodepool update`: a pool that is `Failed` or `Canceled` reaches its goal, at once."""
+        self._call("reconcile", id=group_id)
 
     def publish_image(self) -> None:
         """Make every pool's node image an old one."""

@@ -68,6 +68,14 @@ def problems(value: Any, hint: Any, path: str = "") -> Iterator[str]:
         yield f"{path} is {value!r}, which is no {hint}"
 
 
+def writable(model: type, path: str = "") -> Iterator[str]:
+    """The paths of a model's inputs that are no models. An item of a list or a map has the path of the whole."""
+    for name, (hint, is_output) in fields(model).items():
+        item = _item(hint) if typing.get_origin(hint) in (list, dict) else hint
+        if not is_output:
+            yield from writable(item, f"{path}{name}.") if _is_model(item) else [f"{path}{name}"]
+
+
 def _rows(model: type) -> Iterator[str]:
     for name, (hint, is_output) in fields(model).items():
         if is_output:

@@ -46,9 +46,10 @@ def put_cluster_of(sandbox: Sandbox, path: str, pool: dict[str, Any] | None) -> 
     subscription, resource_group, _, name = path.split("?")[0].split("/")[2:9:2]
     properties = pool["properties"] if pool else {}
     place = {"subscription": subscription, "resource_group": resource_group, "location": "westus2"}
-    keys = {"version": "orchestratorVersion", "current_version": "currentOrchestratorVersion", "max_pods": "maxPods"}
-    defaults = {argument: properties.get(key) for argument, key in keys.items()}
-    return sandbox.aks.put_cluster(name, **place, **defaults, system_pool=False)
+    keys = {"version": "orchestratorVersion", "current_version": "currentOrchestratorVersion"}
+    versions = {argument: properties.get(key) for argument, key in keys.items()}
+    network = "kubenet" if properties.get("maxPods") == 110 else "overlay"
+    return sandbox.aks.put_cluster(name, **place, **versions, network=network, system_pool=False)
 
 
 class Replay:

@@ -20,6 +20,7 @@ PERMISSIONS = {
     f"{CLUSTERS}/agentPools/machines/read": ["ListMachines", "GetMachine"],
     f"{CLUSTERS}/agentPools/deleteMachines/action": ["DeleteMachines"],
     "Microsoft.ContainerService/locations/operations/read": ["GetOperationStatus"],
+    "Microsoft.Compute/locations/vmSizes/read": ["ListVmSizes"],
     "Microsoft.Authorization/permissions/read": ["ListPermissions"],
 }
 """The calls that need each permission."""
@@ -38,9 +39,12 @@ class Aks(Cloud):
     replacement = {"instanceTypes": [instance_types[1]]}
     example_config = {"cluster": seeded.CLUSTER_ID}
     calls = Calls("CreateAgentPool", "GetManagedCluster", "UpdateAgentPool", "DeleteAgentPool")
+    sign_ins = 1
     create_failure = "VMExtensionProvisioningError"
     roll_failure = "PodDrainFailure"
     shows_failed_rolls = True
+    stays_failed = True
+    name_separator = ""
     cluster_spellings = [seeded.CLUSTER_ID.lower(), f"{seeded.CLUSTER_ID}/", f" {seeded.CLUSTER_ID} "]
     unsupported = {
         "capacityType": {"capacityType": "PREEMPTIBLE"},

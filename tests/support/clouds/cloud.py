@@ -65,10 +65,19 @@ class Cloud(ABC):
     shows_failed_rolls = False
     """Whether a group shows the new values after a roll that failed."""
 
+    stays_failed = False
+    """Whether a group's own status tells, however much later, that its last operation failed."""
+
+    name_separator = "-"
+    """What joins the parts of a generated name."""
+
     downgrades = False
     """Whether a group can be taken back to an older version."""
 
     calls: Calls
+
+    sign_ins = 0
+    """How many calls a command makes for a token, with the credentials in `environment`."""
 
     throttles: tuple[FaultKind, ...] = ("throttled", "empty_429")
     """The ways in which the cloud says "slow down"."""

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Azure, TENANT,
+    Azure, TENANT, catalogue,
     cluster::Cluster,
     entra::{OBJECT_ID, bearer},
     error::{Error, Result},
@@ -45,6 +45,7 @@ impl Azure {
                     self.clusters.iter().filter(|it| it.place.is_in(&route.subscription, &route.resource_group));
                 Ok(self.page(found.map(Cluster::view).collect(), request))
             }
+            Action::ListVmSizes => Ok(Reply::json(200, &catalogue::vm_sizes())),
             Action::ListPermissions => {
                 let denied = WRITES.iter().filter(|(name, _)| denied.iter().any(|call| call == name));
                 let not_actions: Vec<_> = denied.map(|(_, action)| action.permission()).collect();

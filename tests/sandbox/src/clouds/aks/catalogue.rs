@@ -1,6 +1,6 @@
 //! What the region offers: VM sizes, Kubernetes versions and node images.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::cloud::Machine;
 
@@ -40,6 +40,12 @@ static VM_SIZES: [VmSize; 15] = [
 
 pub fn vm_size(name: &str) -> Option<&'static VmSize> {
     VM_SIZES.iter().find(|size| size.name.eq_ignore_ascii_case(name))
+}
+
+/// Compute's list, without the fields about disks.
+pub fn vm_sizes() -> Value {
+    let view = |VmSize { name, machine, .. }: &VmSize| json!({"name": name, "numberOfCores": machine.cpus, "memoryInMB": machine.memory_mib});
+    json!({"value": VM_SIZES.iter().map(view).collect::<Value>()})
 }
 
 /// The numbers of a version, which compare as versions do.

@@ -1,6 +1,5 @@
-//! A managed cluster: its record, its versions and its kubeconfig.
+//! A managed cluster: its record, and what it allows its pools.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -8,11 +7,10 @@ use uuid::Uuid;
 use super::{
     TENANT,
     catalogue::{self, VERSIONS, is_named, minor, numbers},
-    entra::KUBERNETES_AUDIENCE,
     error::{Error, Result},
     pools::Pool,
 };
-use crate::{cloud::ControlPlane, tls::Identity, wire::without_nulls};
+use crate::{cloud::ControlPlane, wire::without_nulls};
 
 pub const MOST_POOLS: usize = 100;
 /// How many minor versions a pool may be behind its control plane.
@@ -26,6 +24,33 @@ pub enum Shortage {
     Quota,
     /// The operation fails.
     Allocation,
+}
+
+/// How pods get their addresses.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Network {
+    Overlay,
+    Kubenet,
+    Flat,
+}
+
+impl Network {
+    pub fn default_max_pods(self) -> u32 {
+        match self {
+            Self::Overlay => 250,
+            Self::Kubenet => 110,
+            Self::Flat => 30,
+        }
+    }
+
+    fn profile(self) -> Value {
+        match self {
+            Self::Overlay => json!({"networkPlugin": "azure", "networkPluginMode": "overlay"}),
+            Self::Kubenet => json!({"networkPlugin": "kubenet"}),
+            Self::Flat => json!({"networkPlugin": "azure"}),
+        }
+    }
 }
 
 /// Where a cluster is. Its pools have a copy.
@@ -70,8 +95,8 @@ pub struct Cluster {
     pub entra: bool,
     pub private: bool,
     pub shows_etags: bool,
-    /// What its network plugin gives a pool by default.
-    pub max_pods: u32,
+    pub auto_provisioning: bool,
+    pub network: Network,
     pub shortage: Shortage,
     pub control_plane: ControlPlane,
     /// The token in the kubeconfig of a cluster without Entra ID.
@@ -90,7 +115,8 @@ impl Cluster {
             entra: false,
             private: false,
             shows_etags: false,
-            max_pods: 250,
+            auto_provisioning: false,
+            network: Network::Overlay,
             shortage: Shortage::Quota,
             control_plane,
             token: Uuid::new_v4().simple().to_string(),
@@ -180,57 +206,13 @@ impl Cluster {
                 "aadProfile": self.entra.then(|| json!({"managed": true, "enableAzureRBAC": true, "tenantID": TENANT})),
                 "agentPoolProfiles": self.pools.iter().map(profile).collect::<Value>(),
                 "nodeResourceGroup": self.place.node_resource_group(),
+                "networkProfile": self.network.profile(),
+                "nodeProvisioningProfile": self.auto_provisioning.then(|| json!({"mode": "Auto"})),
                 "enableRBAC": true,
                 "maxAgentPools": MOST_POOLS,
                 "autoUpgradeProfile": {"nodeOSUpgradeChannel": "NodeImage"},
                 "disableLocalAccounts": self.entra,
             },
         }))
-    }
-
-    /// `identity` stands in for the user's certificate and key. It is the token that an API server takes.
-    pub fn user_credentials(&self, identity: Option<&Identity>) -> Value {
-        let Place { name, resource_group, .. } = &self.place;
-        let ControlPlane { endpoint, certificate_authority } = &self.control_plane;
-        let user = format!("clusterUser_{resource_group}_{name}");
-        let mut credentials = Vec::new();
-        if self.entra {
-            credentials.extend([
-                "exec:".to_owned(),
-                "  apiVersion: client.authentication.k8s.io/v1beta1".to_owned(),
-                format!("  args: [get-token, --server-id, {KUBERNETES_AUDIENCE}, --login, devicecode]"),
-                "  command: kubelogin".to_owned(),
-                "  env: null".to_owned(),
-            ]);
-        } else {
-            if let Some(Identity { certificate, key }) = identity {
-                credentials.push(format!("client-certificate-data: {}", BASE64_STANDARD.encode(certificate)));
-                credentials.push(format!("client-key-data: {}", BASE64_STANDARD.encode(key)));
-            }
-            credentials.push(format!("token: \"{}\"", self.token));
-        }
-        let credentials = credentials.join("\n    ");
-        let kubeconfig = format!(
-            "apiVersion: v1
-clusters:
-- cluster:
-    certificate-authority-data: {certificate_authority}
-    server: {endpoint}
-  name: {name}
-contexts:
-- context:
-    cluster: {name}
-    user: {user}
-  name: {name}
-current-context: {name}
-kind: Config
-preferences: {{}}
-users:
-- name: {user}
-  user:
-    {credentials}
-"
-        );
-        json!({"kubeconfigs": [{"name": "clusterUser", "value": BASE64_STANDARD.encode(kubeconfig)}]})
     }
 }

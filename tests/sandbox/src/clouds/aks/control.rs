@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Azure, CLOUD, catalogue,
-    cluster::{Cluster, Place, Shortage},
+    cluster::{Cluster, Network, Place, Shortage},
     error::Error,
     limits::RateLimits,
     models,
@@ -27,6 +27,7 @@ enum Action {
     PutPool { cluster: String, name: String, properties: Value },
     PutRecordedPool { cluster: String, name: String, properties: Value },
     AutoUpgrade { id: String },
+    Reconcile { id: String },
     PutCredentials(Credentials),
     IssueToken { client_id: String, resource: String },
     PublishImage {},
@@ -49,7 +50,8 @@ pub struct ClusterChange {
     pub entra: Option<bool>,
     pub private: Option<bool>,
     pub etags: Option<bool>,
-    pub max_pods: Option<u32>,
+    pub auto_provisioning: Option<bool>,
+    pub network: Option<Network>,
     pub shortage: Option<Shortage>,
     pub system_pool: Option<bool>,
     pub subnet: Option<String>,
@@ -90,7 +92,7 @@ pub fn run(azure: &mut Azure, action: &str, arguments: Value, engine: &mut Engin
             let mut sent = models::read(json!({"properties": properties}), "AgentPool", "pool").map_err(reason)?;
             let mut pool = put::draft(cluster, &name, sent["properties"].take(), release).map_err(reason)?;
             check_free(cluster, &name)?;
-            pool.reach_size(engine);
+            pool.reconcile(engine).map_err(reason)?;
             return Ok(add(cluster, pool));
         }
         Action::PutRecordedPool { cluster: id, name, properties } => {
@@ -107,6 +109,10 @@ pub fn run(azure: &mut Azure, action: &str, arguments: Value, engine: &mut Engin
             pool.set("currentOrchestratorVersion", json!(cluster.current_version));
             pool.set("nodeImageVersion", json!(catalogue::image(&pool.properties, release)));
             engine.roll(CLOUD, &id);
+        }
+        Action::Reconcile { id } => {
+            let (cluster, index) = azure.pool(&id).ok_or(format!("no group has the id {id}"))?;
+            cluster.pools[index].reconcile(engine).map_err(reason)?;
         }
         Action::PutCredentials(change) => {
             let application = azure.entra.applications.entry(change.client_id).or_default();
@@ -163,7 +169,8 @@ pub fn put_cluster(azure: &mut Azure, change: ClusterChange) -> ControlResult<St
     set(&mut cluster.entra, change.entra);
     set(&mut cluster.private, change.private);
     set(&mut cluster.shows_etags, change.etags);
-    set(&mut cluster.max_pods, change.max_pods);
+    set(&mut cluster.auto_provisioning, change.auto_provisioning);
+    set(&mut cluster.network, change.network);
     set(&mut cluster.shortage, change.shortage);
     set(&mut cluster.control_plane.endpoint, change.endpoint);
     set(&mut cluster.control_plane.certificate_authority, change.certificate_authority);

@@ -70,6 +70,8 @@ impl Entra {
                 "name": "Sandbox",
                 "resourceManager": format!("{origin}/"),
                 "microsoftGraphResourceId": format!("{origin}/"),
+                // Terraform's provider does not start without these, though it calls neither.
+                "suffixes": {"storage": "storage.invalid", "keyVaultDns": "vault.invalid"},
                 "authentication": {
                     "loginEndpoint": origin,
                     "audiences": ["https://management.core.windows.net/", "https://management.azure.com/"],

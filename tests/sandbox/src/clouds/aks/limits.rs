@@ -28,6 +28,8 @@ impl RateLimits {
             Action::PutAgentPool => ("put pool", format!("{cluster}/{}", route.pool), 20.0, 1.0 / 60.0),
             Action::GetManagedCluster => ("get cluster", cluster, 60.0, 1.0),
             Action::GetOperationStatus => ("get operation", subscription, 200.0, 2.0),
+            // These are not AKS's to answer.
+            Action::ListPermissions | Action::ListVmSizes => return Ok(()),
             _ => ("all else", subscription, 60.0, 1.0),
         };
         let now = now();

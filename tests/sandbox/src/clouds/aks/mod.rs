@@ -6,6 +6,7 @@ mod cluster;
 mod control;
 mod entra;
 mod error;
+mod kubeconfig;
 mod limits;
 mod models;
 mod operations;

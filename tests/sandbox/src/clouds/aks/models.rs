@@ -39,7 +39,8 @@ pub fn body(request: &Request, model: &str) -> Result<Value> {
 
 /// `kind` is a type as the table writes it, and `path` names the value in errors.
 pub fn read(value: Value, kind: &str, path: &str) -> Result<Value> {
-    let is_in_enum = |text: &str| kind.contains('|') && kind.split('|').any(|known| known == text);
+    // Terraform writes an enum that is not set as an empty string.
+    let is_in_enum = |text: &str| kind.contains('|') && kind.split('|').chain([""]).any(|known| known == text);
     match value {
         Value::Array(items) if kind.starts_with("[]") => {
             items.into_iter().map(|item| read(item, &kind[2..], path)).collect()

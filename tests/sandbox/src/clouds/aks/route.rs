@@ -2,6 +2,8 @@
 
 use crate::wire::Request;
 
+const AKS: &str = "microsoft.containerservice";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SignIn {
     GetEndpoints,
@@ -45,6 +47,7 @@ pub enum Action {
     GetOperationStatus,
     GetOperationResult,
     ListPermissions,
+    ListVmSizes,
 }
 
 /// The calls that change a pool, with their names in the log.
@@ -78,6 +81,7 @@ impl Action {
             Self::DeleteMachines => "managedClusters/agentPools/deleteMachines/action",
             Self::GetOperationStatus => "locations/operations/read",
             Self::GetOperationResult => "locations/operationresults/read",
+            Self::ListVmSizes => return "Microsoft.Compute/locations/vmSizes/read".to_owned(),
             Self::ListPermissions => return "Microsoft.Authorization/permissions/read".to_owned(),
         };
         format!("Microsoft.ContainerService/{permission}")
@@ -100,17 +104,16 @@ impl Route {
         let segments = request.segments();
         let lower_case: Vec<_> = segments.iter().map(|segment| segment.to_lowercase()).collect();
         let (has_group, rest) = match &lower_case.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["subscriptions", _, "providers", "microsoft.containerservice", rest @ ..] => (false, rest.to_vec()),
-            ["subscriptions", _, "resourcegroups", _, "providers", "microsoft.containerservice", rest @ ..] => {
-                (true, rest.to_vec())
-            }
+            ["subscriptions", _, "providers", rest @ ..] => (false, rest.to_vec()),
+            ["subscriptions", _, "resourcegroups", _, "providers", rest @ ..] => (true, rest.to_vec()),
             _ => return None,
         };
-        let action = match (request.method.as_str(), &rest[..]) {
-            ("GET", ["managedclusters"]) => Action::ListManagedClusters,
-            ("GET", ["locations", _, "operations", _]) if !has_group => Action::GetOperationStatus,
-            ("GET", ["locations", _, "operationresults", _]) if !has_group => Action::GetOperationResult,
-            (method, ["managedclusters", _, rest @ ..]) if has_group => in_cluster(method, rest)?,
+        let action = match (request.method.as_str(), has_group, &rest[..]) {
+            ("GET", _, [AKS, "managedclusters"]) => Action::ListManagedClusters,
+            ("GET", false, [AKS, "locations", _, "operations", _]) => Action::GetOperationStatus,
+            ("GET", false, [AKS, "locations", _, "operationresults", _]) => Action::GetOperationResult,
+            ("GET", false, ["microsoft.compute", "locations", _, "vmsizes"]) => Action::ListVmSizes,
+            (method, true, [AKS, "managedclusters", _, rest @ ..]) => in_cluster(method, rest)?,
             _ => return None,
         };
         let name = |index| segments.get(index).filter(|_| has_group).cloned().unwrap_or_default();

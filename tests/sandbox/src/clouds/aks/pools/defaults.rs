@@ -20,7 +20,7 @@ pub fn complete(mut properties: Value, cluster: &Cluster, image_release: u32) ->
         // AKS chooses, and has been seen to choose Arm.
         "vmSize": "Standard_D4pds_v5",
         "kubeletDiskType": "OS",
-        "maxPods": cluster.max_pods,
+        "maxPods": cluster.network.default_max_pods(),
         "type": "VirtualMachineScaleSets",
         "enableAutoScaling": false,
         "scaleDownMode": "Delete",

@@ -145,7 +145,18 @@ impl Pool {
         }
     }
 
-    pub fn reach_size(&mut self, engine: &mut Engine) {
+    /// Does at once what a PUT without a change would.
+    pub fn reconcile(&mut self, engine: &mut Engine) -> Result<()> {
+        self.check_at_rest()?;
+        if std::mem::take(&mut self.has_old_nodes) {
+            engine.roll(CLOUD, &self.id());
+        }
+        self.set("status", Value::Null);
+        self.reach_size(engine);
+        Ok(())
+    }
+
+    fn reach_size(&mut self, engine: &mut Engine) {
         // The autoscaler brings a pool up to its minimum, and leaves one that is above its maximum.
         self.set("count", json!(self.count().max(number(&self.properties, "minCount"))));
         self.resize(if self.is_stopped() { 0 } else { self.count() }, engine);

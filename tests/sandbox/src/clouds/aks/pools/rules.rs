@@ -114,7 +114,10 @@ pub fn surge(properties: &Value) -> Result<u32> {
 }
 
 fn check_upgrade_settings(properties: &Value) -> Result<()> {
-    check_range(&properties["upgradeSettings"], "drainTimeoutInMinutes", 5..=1440)?;
+    // Terraform sends 0 when no timeout is set.
+    if properties["upgradeSettings"]["drainTimeoutInMinutes"] != 0 {
+        check_range(&properties["upgradeSettings"], "drainTimeoutInMinutes", 5..=1440)?;
+    }
     check_range(&properties["upgradeSettings"], "nodeSoakDurationInMinutes", 0..=30)?;
     let (surge, unavailable) = (nodes(properties, "maxSurge", 100)?, nodes(properties, "maxUnavailable", 100)?);
     if is_spot(properties) {
