@@ -33,8 +33,8 @@ def exists(path, side):
     return True
 
 
-def test_each_of_the_six_declarations_has_a_table():
-    assert [bool(rows(section)) for section in DECLARATIONS] == [True] * 6
+def test_each_declaration_has_a_table():
+    assert [bool(rows(section)) for section in DECLARATIONS] == [True] * 11
 
 
 @pytest.mark.parametrize("section", DECLARATIONS, ids=lambda section: section.splitlines()[0])

@@ -3,6 +3,8 @@
 use nodegroup_group::{Error, ErrorKind, Json};
 use nodegroup_http::{Reply, Request, causes, meaning};
 
+pub const OTHER_IDENTITY: &str = "this kind of host's managed identity is not supported. Run `az login --identity`, \
+    and set the provider's azure.useCli to true";
 const NO_TRUST: &str = "the application has no federated credential for this OIDC token's issuer, subject and audience";
 const NO_TENANT: &str = "there is no such tenant in this cloud; check the tenant id and ARM_ENVIRONMENT";
 
@@ -29,7 +31,7 @@ const FAULTS: [(&str, &str); 9] = [
     ("AADSTS", "Entra ID no longer takes the login of `az`"),
     ("az login", "`az` is not logged in to this tenant or subscription"),
     ("AzureCliCredential", "`az` gave no token; run `az account get-access-token` to see why"),
-    ("identity isn't supported", "this kind of host's identity is not supported; use `az login --identity` instead"),
+    ("identity isn't supported", OTHER_IDENTITY),
     ("must be a valid URL", "IDENTITY_ENDPOINT is not a URL"),
 ];
 

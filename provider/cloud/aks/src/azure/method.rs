@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use nodegroup_group::{Error, Result};
 use nodegroup_http::conceal;
 
-use super::settings::{AzureSettings, given};
+use super::{
+    diagnosis::OTHER_IDENTITY,
+    settings::{AzureSettings, given},
+};
 
 /// Gives the first of some environment variables that is set.
 pub type Variables = fn(&[&str]) -> Option<String>;
@@ -141,12 +144,10 @@ impl Sources<'_> {
     fn managed_identity(&self) -> Result<Method> {
         let env = self.env;
         if env(&["IDENTITY_ENDPOINT"]).is_some() {
-            let missing = "IDENTITY_ENDPOINT needs IDENTITY_HEADER. On Azure Arc, use `az login --identity` instead";
-            conceal(&env(&["IDENTITY_HEADER"]).ok_or_else(|| Error::refused(missing))?);
+            let missing = || Error::refused(OTHER_IDENTITY).during("IDENTITY_ENDPOINT without IDENTITY_HEADER");
+            conceal(&env(&["IDENTITY_HEADER"]).ok_or_else(missing)?);
         } else if env(&["ARM_MSI_ENDPOINT"]).is_some() {
-            return Err(Error::refused(
-                "ARM_MSI_ENDPOINT is not supported. Run `az login --identity` and set the provider's azure.useCli to true",
-            ));
+            return Err(Error::refused(OTHER_IDENTITY).during("ARM_MSI_ENDPOINT"));
         }
         Ok(Method::ManagedIdentity { client_id: self.client_id(Family::Terraform)? })
     }
@@ -238,8 +239,8 @@ mod tests {
     #[test]
     fn an_identity_service_that_the_library_would_pass_over_is_refused() {
         let cases: [(Variables, &str); 2] = [
-            (|asked| only(&["ARM_USE_MSI", "IDENTITY_ENDPOINT"], asked), "needs IDENTITY_HEADER"),
-            (|asked| only(&["ARM_USE_MSI", "ARM_MSI_ENDPOINT"], asked), "ARM_MSI_ENDPOINT is not supported"),
+            (|asked| only(&["ARM_USE_MSI", "IDENTITY_ENDPOINT"], asked), "IDENTITY_HEADER"),
+            (|asked| only(&["ARM_USE_MSI", "ARM_MSI_ENDPOINT"], asked), "ARM_MSI_ENDPOINT"),
         ];
         for (variables, words) in cases {
             assert!(choose(&AzureSettings::default(), variables).is_err_and(|error| error.message.contains(words)));
