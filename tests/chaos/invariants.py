@@ -8,7 +8,7 @@ from support.clouds.cloud import Cloud
 from support.command import State
 from support.sandbox import Event, Group
 
-HEALTHY = ("ACTIVE", "RUNNING", "ready", "Complete")
+HEALTHY = ("ACTIVE", "RUNNING", "ready", "Complete", "Succeeded")
 
 
 class Violation(Exception):

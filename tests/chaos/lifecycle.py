@@ -160,6 +160,8 @@ class Lifecycle:
                     self.sandbox.gke.set_status(group.id, "RUNNING")
                 case "scaleway":
                     self.sandbox.scaleway.set_health(group.id, "ready")
+                case "aks":
+                    self.sandbox.aks.reconcile(group.id)
                 case "duplo":
                     self.sandbox.duplo.resume(group.id)
         self.world.wait_for_rest()

@@ -3,7 +3,7 @@
 from chaos.campaign import play_all
 from chaos.script import write_script
 
-SEEDS = range(24)
+SEEDS = range(25)
 
 
 def test_lifecycles_under_faults_break_no_invariant():

@@ -21,6 +21,8 @@ def control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlP
 
 @pytest.fixture(autouse=True)
 def cluster(sandbox: Sandbox, control_plane: ControlPlane) -> Iterator[Cluster]:
+    # The sandbox's System pool has no nodes, and would pass for a group whose nodes are on their way.
+    sandbox.aks.put_cluster(system_pool=False)
     with attached_cluster(sandbox, control_plane) as cluster:
         yield cluster
 

@@ -66,8 +66,9 @@ def up_and(stack: Stack, cluster: Cluster, condition: Callable[[], object], acti
 
 
 def is_open_to_the_autoscaler(group: Group) -> bool:
-    """Scaleway and DuploCloud have a switch besides the bounds."""
+    """Some clouds have a switch besides the bounds."""
     switches = {
+        "aks": lambda record: record["properties"]["enableAutoScaling"],
         "scaleway": lambda record: record["autoscaling"],
         "duplo": lambda record: record["spec"].get("enableClusterAutoscaler", False),
     }

@@ -57,12 +57,16 @@ def test_a_roll_against_a_budget_that_never_allows_needs_force(stack, cluster, s
     old = sandbox.group()
     stack.declare(cloud.inputs(**after))
 
+    way_out, inputs, operation = "upgrade.force", after | {"upgrade": {"force": True}}, "update"
+    if way_out in cloud.unsupported:
+        way_out, inputs, operation = "upgrade.strategy", cloud.roll[1] | {"upgrade": {"strategy": "REPLACE"}}, "replace"
+
     assert_mentions(preview_text(stack), "ledger-budget")
-    assert_mentions(said(stack.up(fails=True), "error"), "ledger-budget", "upgrade.force")
+    assert_mentions(said(stack.up(fails=True), "error"), "ledger-budget", way_out)
     assert_untouched(cluster, sandbox)
 
-    stack.declare(cloud.inputs(**after, upgrade={"force": True}))
-    assert stack.up().operations == {"workers": "update"}
+    stack.declare(cloud.inputs(**inputs))
+    assert stack.up().operations == {"workers": operation}
     assert not set(sandbox.group().nodes) & set(old.nodes)
 
 

@@ -1,6 +1,7 @@
 //! Invariants of an update's calls, over every small change of bounds, on each cloud's own table and without I/O.
 
-use nodegroup_group::{Cloud, Comparison, Group, Json, Path, PathSet, Plan, Spec, decode, lean};
+use nodegroup_aks::Aks;
+use nodegroup_group::{Changes, Cloud, Comparison, Group, Json, Path, PathSet, Plan, Spec, decode, lean};
 use serde_json::json;
 
 /// Autoscaled within these bounds, with a label and a taint that have this value.
@@ -12,8 +13,7 @@ fn spec<C: Cloud>((min, max): (u32, u32), value: &str) -> Spec<C> {
     Spec { portable: decode(&inputs).unwrap(), block: decode(&located[C::KEY]).unwrap() }
 }
 
-/// Makes the plan's calls as a cloud would, and returns them, and whether one carried a size.
-fn carry_out<C: Cloud>(live: &mut Group<C>, desired: &Spec<C>) -> (Vec<C::Call>, bool) {
+fn compare<C: Cloud>(live: &Group<C>, desired: &Spec<C>) -> Changes<C::Call> {
     let comparison = Comparison {
         desired,
         observed: &live.spec,
@@ -23,7 +23,12 @@ fn carry_out<C: Cloud>(live: &mut Group<C>, desired: &Spec<C>) -> (Vec<C::Call>,
         ignored: &[],
         adopting: false,
     };
-    let (mut plan, mut calls, mut has_sent_size) = (Plan::new(desired, &comparison.changes()), Vec::new(), false);
+    comparison.changes()
+}
+
+/// Makes the plan's calls as a cloud would, and returns them, and whether one carried a size.
+fn carry_out<C: Cloud>(live: &mut Group<C>, desired: &Spec<C>) -> (Vec<C::Call>, bool) {
+    let (mut plan, mut calls, mut has_sent_size) = (Plan::new(desired, &compare(live, desired)), Vec::new(), false);
     while let Some((call, step)) = plan.next(live).unwrap() {
         assert!(calls.last() < Some(&call), "{call:?} comes after {calls:?}");
         let (changes, mut inputs) = (step.changes, lean(&live.spec.portable));
@@ -63,4 +68,40 @@ fn an_update_reaches_the_program_in_order_and_leaves_the_size_to_the_autoscaler(
     sends_a_size_only_when_a_bound_demands_it::<nodegroup_gke::Gke>();
     sends_a_size_only_when_a_bound_demands_it::<nodegroup_scaleway::Scaleway>();
     sends_a_size_only_when_a_bound_demands_it::<nodegroup_duplo::Duplo>();
+}
+
+/// Makes the plan's calls as a cloud would that ignores a size while its autoscaler is on, and has no bounds without it.
+/// Stops after `most` calls.
+fn carry_out_with_switch(
+    live: &mut Group<Aks>,
+    desired: &Spec<Aks>,
+    changes: &Changes<<Aks as Cloud>::Call>,
+    most: usize,
+) {
+    let mut plan = Plan::new(desired, changes);
+    for _ in 0..most {
+        let Some((_, step)) = plan.next(live).unwrap() else { return };
+        let (mut spec, sizes, changes) = (step.target.clone(), step.target.sizes(), step.changes);
+        if !sizes.autoscaling {
+            (live.size, spec.min_size, spec.max_size) = (sizes.size, None, None);
+        }
+        live.spec = spec;
+        plan.record(changes);
+    }
+}
+
+#[test]
+fn a_size_is_set_with_the_autoscaler_off_and_any_later_run_switches_it_on_again() {
+    for (bounds, calls_before_kill) in [(4, 6), (0, 2), (1, 5)].into_iter().flat_map(|it| [(it, 0), (it, 1)]) {
+        let (old, desired) = (spec::<Aks>((1, 4), "web"), spec::<Aks>(bounds, "batch"));
+        let mut live = Group { size: 3, ..Group::new("id".into(), old.clone()) };
+        let changes = compare(&live, &desired);
+
+        carry_out_with_switch(&mut live, &desired, &changes, calls_before_kill);
+        carry_out_with_switch(&mut live, &desired, &changes, 2);
+
+        let sizes = live.spec.sizes();
+        assert_eq!((sizes.min, live.size, sizes.max), (bounds.0, 3.clamp(bounds.0, bounds.1), bounds.1));
+        assert!(sizes.autoscaling && live.spec.labels["tier"] == "batch", "{bounds:?} {calls_before_kill}");
+    }
 }

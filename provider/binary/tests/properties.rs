@@ -21,6 +21,15 @@ fn clouds() -> Vec<(&'static str, Value, &'static str)> {
                 .into(),
             "fr-par/22222222-2222-4222-8222-222222222222",
         ),
+        (
+            "aks",
+            json!({
+                "aks": {"cluster": "/subscriptions/1/resourceGroups/a/providers/Microsoft.ContainerService/managedClusters/b"},
+                "instanceTypes": ["Standard_D2s_v5"],
+            })
+            .into(),
+            "/subscriptions/1/resourceGroups/a/providers/Microsoft.ContainerService/managedClusters/b/agentPools/workers",
+        ),
         ("gke", json!({"gke": {"cluster": "demo"}}).into(), "us-central1/demo/workers"),
         (
             "duplo",

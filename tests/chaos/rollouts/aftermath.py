@@ -71,8 +71,9 @@ def check_undone(stage: Stage, *, after_kill: bool) -> Iterator[Finding]:
 
 
 def _is_frozen(group: Group, maxima: set[int]) -> bool:
-    """Scaleway and DuploCloud have a switch besides the bounds."""
+    """Some clouds have a switch besides the bounds."""
     switched_off = {
+        "aks": not group.raw.get("properties", {}).get("enableAutoScaling"),
         "scaleway": not group.raw.get("autoscaling"),
         "duplo": not group.raw.get("spec", {}).get("enableClusterAutoscaler"),
     }

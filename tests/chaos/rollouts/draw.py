@@ -112,7 +112,7 @@ def _layout(random: Random, change: Change) -> Layout:
 def _company(random: Random, cloud: str) -> tuple[Neighbour | None, bool]:
     """What stands beside the groups of a destroy, and whether it runs the program."""
     neighbours: list[Neighbour | None] = [None, None, None, "loose nodes", "foreign group"]
-    neighbour = random.choice(neighbours + ["autoscaler without groups"] * 3 * (cloud in ("eks", "gke")))
+    neighbour = random.choice(neighbours + ["autoscaler without groups"] * 3 * (cloud in ("eks", "gke", "aks")))
     return neighbour, neighbour is None and random.random() < 0.25
 
 

@@ -23,6 +23,7 @@ OTHER_MACHINES: dict[str, dict[str, Any]] = {
     "eks": {"instanceTypes": ["m6i.large"]},
     "gke": {"capacityType": "SPOT"},
     "scaleway": {"instanceTypes": ["POP2-2C-8G"]},
+    "aks": {"instanceTypes": ["Standard_D2s_v3"]},
     "duplo": {"instanceTypes": ["m6i.large"]},
 }
 TOGETHER_SECONDS = 0.05
@@ -60,6 +61,10 @@ class Stage:
             self.sandbox.eks.put_cluster(auto_mode=True)
         if story.neighbour == "autoscaler without groups" and story.cloud == "gke":
             self.sandbox.gke.put_cluster(auto_provisioning=True)
+        if story.cloud == "aks":
+            # The sandbox's System pool has no nodes, and would pass for a group whose nodes are on their way.
+            provisions = story.neighbour == "autoscaler without groups"
+            self.sandbox.aks.put_cluster(system_pool=False, auto_provisioning=provisions)
         with self.cloud.before_cluster_upgrade(self.sandbox) if story.change == "upgrade" else nullcontext():
             errors = [error for report in self.run(story.before) for error in report.errors]
         assert not errors, f"the first groups could not be created: {errors}"

@@ -2,6 +2,7 @@
 
 use std::{cmp::Ordering, sync::LazyLock};
 
+use nodegroup_aks::Aks;
 use nodegroup_duplo::Duplo;
 use nodegroup_eks::Eks;
 use nodegroup_gke::Gke;
@@ -13,8 +14,8 @@ use pulumi_resource_nodegroup::NodeGroups;
 /// The provider, for the shapes of its inputs and settings.
 pub static PACKAGE: LazyLock<NodeGroups> = LazyLock::new(NodeGroups::default);
 
-fn clouds_that(answers: [bool; 4]) -> Vec<&'static str> {
-    [Eks::KEY, Gke::KEY, Scaleway::KEY, Duplo::KEY]
+fn clouds_that(answers: [bool; 5]) -> Vec<&'static str> {
+    [Eks::KEY, Gke::KEY, Aks::KEY, Scaleway::KEY, Duplo::KEY]
         .into_iter()
         .zip(answers)
         .filter_map(|(key, yes)| yes.then_some(key))
@@ -23,7 +24,13 @@ fn clouds_that(answers: [bool; 4]) -> Vec<&'static str> {
 
 /// The clouds that take this for the id of a group.
 pub fn clouds_of_group(id: &str) -> Vec<&'static str> {
-    clouds_that([Eks::recognises(id), Gke::recognises(id), Scaleway::recognises(id), Duplo::recognises(id)])
+    clouds_that([
+        Eks::recognises(id),
+        Gke::recognises(id),
+        Aks::recognises(id),
+        Scaleway::recognises(id),
+        Duplo::recognises(id),
+    ])
 }
 
 /// The clouds that take this for the id of a cluster.
@@ -31,11 +38,16 @@ pub fn clouds_of_cluster(id: &str) -> Vec<&'static str> {
     fn takes<C: Cloud>(id: &str) -> bool {
         C::in_cluster(id).is_some()
     }
-    clouds_that([takes::<Eks>(id), takes::<Gke>(id), takes::<Scaleway>(id), takes::<Duplo>(id)])
+    clouds_that([takes::<Eks>(id), takes::<Gke>(id), takes::<Aks>(id), takes::<Scaleway>(id), takes::<Duplo>(id)])
 }
 
 /// Whether an id means nothing special in a URL or a shell. What stands before `/projects/` in a link is dropped.
 fn is_plain(id: &str) -> bool {
+    // The name of an Azure resource group may have brackets, any letter, and several dots in a row.
+    if Aks::recognises(id) || Aks::in_cluster(id).is_some() {
+        let climbs = id.split('/').any(|segment| segment.ends_with('.'));
+        return !climbs && id.chars().all(|c| c.is_alphanumeric() || "-_./()".contains(c));
+    }
     let kept = id.split_once("/projects/").map_or(id, |(_, kept)| kept);
     !kept.contains("..") && kept.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c))
 }

@@ -12,7 +12,11 @@ use proptest::{
     test_runner::RngSeed,
 };
 
-const PARTS: [(&str, &str); 6] = [
+const PARTS: [(&str, &str); 7] = [
+    (
+        "ARM",
+        "/subscriptions/UUID/resource[gG]roups/(NAME|Shop\\(1\\)\\.eu)/providers/Microsoft\\.ContainerService/managed[cC]lusters/NAME",
+    ),
     ("ARN", "arn:aws:eks:(us-east-1|eu-west-3):[0-9]{12}"),
     ("NAME", "[a-z][a-z0-9-]{0,8}[a-z0-9]"),
     ("LINK", "(https://container\\.googleapis\\.com/v1/)?"),
@@ -20,7 +24,8 @@ const PARTS: [(&str, &str); 6] = [
     ("UUID", "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
     ("HEX", "[0-9a-fA-F]{24}"),
 ];
-const GROUP_IDS: [(&str, &str); 4] = [
+const GROUP_IDS: [(&str, &str); 5] = [
+    ("aks", "ARM/agent[pP]ools/[a-z][a-z0-9]{0,11}"),
     ("eks", "ARN:nodegroup/NAME/NAME/UUID|NAME:NAME"),
     (
         "gke",
@@ -29,7 +34,8 @@ const GROUP_IDS: [(&str, &str); 4] = [
     ("scaleway", "(fr-par|NL-AMS|par1)/UUID"),
     ("duplo", "HEX/HEX"),
 ];
-const CLUSTER_IDS: [(&str, &str); 4] = [
+const CLUSTER_IDS: [(&str, &str); 5] = [
+    ("aks", "ARM"),
     ("eks", "ARN:cluster/NAME"),
     ("gke", "LINKprojects/NAME/locations/PLACE/clusters/NAME"),
     ("scaleway", "(fr-par|NL-AMS|par1)/UUID"),
@@ -38,7 +44,7 @@ const CLUSTER_IDS: [(&str, &str); 4] = [
 const EDIT: &str = r#"[/:.+?%#&*"'\[\]\\ \n\x00é日0a-]{0,2}|/\.\./|\PC"#;
 
 /// An id, and the cloud whose it is.
-fn id(forms: [(&'static str, &str); 4]) -> impl Strategy<Value = (&'static str, String)> {
+fn id(forms: [(&'static str, &str); 5]) -> impl Strategy<Value = (&'static str, String)> {
     prop::strategy::Union::new(forms.map(|(cloud, form)| {
         let pattern = PARTS.iter().fold(form.to_owned(), |form, (name, part)| form.replace(name, part));
         (Just(cloud), string_regex(&pattern).unwrap())

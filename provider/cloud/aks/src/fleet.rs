@@ -8,15 +8,36 @@ use crate::{
     Aks, api, bodies,
     id::{self, PoolId},
     operations::Kind,
-    read::JUST_NOW,
     wire::{Machine, Permission, Record},
     write::check_is_idle,
 };
 
 /// How old the list of a busy pool may be. All lists of a subscription share one request a second.
 const LIST_OF_A_BUSY_POOL: Duration = Duration::from_secs(120);
+/// The same for a pool at rest, as long as the list agrees with its count.
+const LIST_OF_A_SETTLED_POOL: Duration = Duration::from_secs(5);
+/// Less than the pause between any two polls, so that only those which look at the same time share an answer.
+const SAME_POLL: Duration = Duration::from_millis(100);
 const DELETE_MACHINES: &str = "Microsoft.ContainerService/managedClusters/agentPools/deleteMachines/action";
 const PERMISSIONS_VERSION: &str = "2022-04-01";
+
+/// One list of a pool's machines.
+pub struct Machines {
+    /// The provider id and the name of each.
+    launched: Vec<(String, String)>,
+    /// Whether the pool was at rest.
+    is_settled: bool,
+}
+
+impl Machines {
+    fn size(&self) -> u32 {
+        self.launched.len() as u32
+    }
+
+    fn provider_ids(&self) -> Vec<String> {
+        self.launched.iter().map(|(id, _)| id.clone()).collect()
+    }
+}
 
 impl Machine {
     /// `None` until it has a virtual machine.
@@ -44,12 +65,25 @@ impl Permission {
 }
 
 impl Aks {
-    async fn machines(&self, id: &PoolId, fresh: Fresh) -> Result<Arc<Vec<Machine>>> {
-        self.machines.get(id.clone(), fresh, self.api.all(id, &["machines"], api::VERSION)).await
+    async fn machines(&self, id: &PoolId, record: &Record, fresh: Fresh) -> Result<Arc<Machines>> {
+        let fetch = async {
+            let listed = self.api.all::<Machine>(id, &["machines"], api::VERSION).await?;
+            let launched = listed.into_iter().filter_map(|machine| Some((machine.provider_id()?, machine.name)));
+            Ok(Machines { launched: launched.collect(), is_settled: !record.is_busy() })
+        };
+        self.machines.get(id.clone(), fresh, fetch).await
     }
 
-    async fn launched(&self, id: &PoolId, fresh: Fresh) -> Result<Vec<String>> {
-        Ok(self.machines(id, fresh).await?.iter().filter_map(Machine::provider_id).collect())
+    /// The machines of a pool at rest. A rollout asks several times between two writes.
+    async fn settled_machines(&self, id: &PoolId, record: &Record) -> Result<Arc<Machines>> {
+        let now = Fresh::now();
+        let recent =
+            self.machines(id, record, Fresh::within(LIST_OF_A_SETTLED_POOL).max(self.notes(id).written)).await?;
+        if recent.is_settled && recent.size() == record.count() {
+            Ok(recent)
+        } else {
+            self.machines(id, record, now).await
+        }
     }
 
     pub(crate) async fn pool_fleet(&self, group: &Group<Self>) -> Result<Fleet> {
@@ -60,7 +94,7 @@ impl Aks {
         let notes = self.notes(id);
         // Nothing else waits for this operation, and the machines of one that has failed would be waited for in vain.
         let is_removing = notes.running() == Some(Kind::DeleteMachines)
-            && match self.progress(id, Fresh::now()).await? {
+            && match self.progress(id, Fresh::within(SAME_POLL)).await? {
                 Progress::Failed(reason) => return Err(Error::refused(format!("AKS reports: {reason}"))),
                 progress => matches!(progress, Progress::Running(_)),
             };
@@ -70,12 +104,12 @@ impl Aks {
             return Ok(fleet);
         }
         if record.is_busy() || is_removing {
-            fleet.launched = self.launched(id, Fresh::within(LIST_OF_A_BUSY_POOL)).await?;
+            fleet.launched = self.machines(id, &record, Fresh::within(LIST_OF_A_BUSY_POOL)).await?.provider_ids();
             // AKS does not say which are going, and it is enough to know that some are.
             fleet.terminating = fleet.launched.split_off(fleet.launched.len().min(fleet.target as usize));
             return Ok(fleet);
         }
-        fleet.launched = self.launched(id, Fresh::now()).await?;
+        fleet.launched = self.settled_machines(id, &record).await?.provider_ids();
         let failure = self.notes(id).failure_of(&record);
         fleet.shortage = failure.filter(|failure| failure.is_shortage()).map(|failure| failure.describe());
         Ok(fleet)
@@ -96,14 +130,14 @@ impl Aks {
 
     pub(crate) async fn delete_machines(&self, group: &Group<Self>, chosen: &[String]) -> Result<()> {
         let id = PoolId::parse(&group.id)?;
-        let (cluster, record) = self.find_pool(&id, Fresh::now()).await?;
+        let (cluster, record) = self.current_pool(&id).await?;
         check_is_idle(&cluster, Some(&record))?;
         // A machine that has gone since would fail the whole request.
-        let machines = self.machines(&id, Fresh::now()).await?;
-        let is_chosen = |machine: &&Machine| machine.provider_id().is_some_and(|id| chosen.contains(&id));
-        let names = machines.iter().filter(is_chosen).map(|machine| machine.name.as_str()).collect::<Vec<_>>();
+        let machines = self.machines(&id, &record, Fresh::now()).await?;
+        let going = machines.launched.iter().filter(|(id, _)| chosen.contains(id));
+        let names = going.map(|(_, name)| name.as_str()).collect::<Vec<_>>();
         if !names.is_empty() {
-            self.started(&id, Kind::DeleteMachines, self.api.delete_machines(&id, &names).await?);
+            self.start(&id, Kind::DeleteMachines, self.api.delete_machines(&id, &names)).await?;
         }
         Ok(())
     }
@@ -112,7 +146,7 @@ impl Aks {
         let id = PoolId::parse(&group.id)?;
         let (cluster, record) = self.find_pool(&id, Fresh::now()).await?;
         check_is_idle(&cluster, Some(&record))?;
-        let machines = self.launched(&id, Fresh::now()).await?.len() as u32;
+        let machines = self.machines(&id, &record, Fresh::now()).await?.size();
         if machines < record.count() {
             self.replace_pool(&id, &record, bodies::resize(&record, machines)).await?;
         }
@@ -126,9 +160,9 @@ impl Aks {
         if record.text("scaleDownMode") == Some("Deallocate") {
             return Ok(record.count());
         }
-        match self.launched(id, Fresh::within(JUST_NOW)).await {
+        match self.machines(id, record, Fresh::now()).await {
             Err(error) if error.kind == ErrorKind::Refused => Ok(record.count()),
-            launched => Ok(record.count().max(launched?.len() as u32)),
+            machines => Ok(record.count().max(machines?.size())),
         }
     }
 }

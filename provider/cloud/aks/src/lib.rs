@@ -13,6 +13,7 @@ mod kubernetes;
 mod operations;
 mod owned;
 mod prepare;
+mod quota;
 mod read;
 mod rules;
 mod surge;
@@ -40,7 +41,7 @@ use self::{
 pub struct Aks {
     api: Api,
     clusters: Shared<ClusterId, wire::Cluster>,
-    machines: Shared<PoolId, Vec<wire::Machine>>,
+    machines: Shared<PoolId, fleet::Machines>,
     /// How far each roll has come, in AKS's words.
     rolls: Shared<PoolId, Option<String>>,
     notes: operations::NotesByPool,

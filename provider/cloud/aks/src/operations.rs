@@ -10,13 +10,14 @@ use crate::{
     Aks,
     errors::Failure,
     id::PoolId,
+    quota::Refusal,
     read::JUST_NOW,
     wire::{self, Record, SUCCEEDED},
 };
 
 /// How often a roll is asked how far it has come.
 const PROGRESS_PAUSE: Duration = Duration::from_secs(30);
-/// How much older an answer may be for each other pool that is waited for. Waits start with quick polls, which would
+/// How much older an answer may be for each other pool that this run changes. Waits start with quick polls, which would
 /// add up where many start one after another.
 const SLACK_FOR_EACH_WAIT: Duration = Duration::from_millis(100);
 
@@ -36,8 +37,7 @@ struct Operation {
     link: Option<Url>,
     /// Whether the pool has shown it. Until then, a pool at rest may be as it was before.
     has_shown: bool,
-    /// When it was seen to have ended, if it has.
-    ended: Option<Fresh>,
+    has_ended: bool,
     failure: Option<Failure>,
 }
 
@@ -46,6 +46,10 @@ struct Operation {
 pub struct Notes {
     /// The last that this run has started.
     operation: Option<Operation>,
+    /// Fresh enough to show our last write, which may have arrived even if it failed.
+    pub written: Fresh,
+    /// The last growth that was refused for lack of quota.
+    pub refusal: Option<Refusal>,
     pub has_given_up_pods: bool,
 }
 
@@ -56,14 +60,9 @@ impl Notes {
         Some(self.operation.as_ref()?.kind)
     }
 
-    /// Fresh enough to show our last write.
-    pub fn written(&self) -> Fresh {
-        self.operation.as_ref().map_or(Fresh::ANY, |operation| operation.started)
-    }
-
     /// The kind of the operation that has not been seen to end, if there is one.
     pub fn running(&self) -> Option<Kind> {
-        self.operation.as_ref().filter(|operation| operation.ended.is_none()).map(|operation| operation.kind)
+        self.operation.as_ref().filter(|operation| !operation.has_ended).map(|operation| operation.kind)
     }
 
     /// Why the pool has failed, if it has and that is known.
@@ -119,7 +118,8 @@ impl Aks {
     /// run goes by the pool alone.
     pub(crate) fn started(&self, id: &PoolId, kind: Kind, link: Option<Url>) -> String {
         let name = link.as_ref().and_then(|link| link.path().rsplit('/').next()).unwrap_or("unnamed").to_owned();
-        let operation = Operation { kind, started: Fresh::now(), link, has_shown: false, ended: None, failure: None };
+        let operation =
+            Operation { kind, started: Fresh::now(), link, has_shown: false, has_ended: false, failure: None };
         self.note(id, |notes| {
             notes.operation = Some(operation);
             notes.has_given_up_pods &= kind != Kind::Create;
@@ -127,13 +127,20 @@ impl Aks {
         name
     }
 
-    /// The answer that has just shown an operation's end also serves the read that follows every wait.
-    pub(crate) fn spare_a_read(&self, id: &PoolId, fresh: Fresh) -> Fresh {
-        let ended = self.notes(id).operation.and_then(|operation| operation.ended);
-        if ended.is_some_and(|ended| ended > Fresh::within(self.slack())) { Fresh::ANY } else { fresh }
+    /// Makes a write, and records its operation.
+    pub(crate) async fn start(
+        &self,
+        id: &PoolId,
+        kind: Kind,
+        write: impl Future<Output = Result<Option<Url>>>,
+    ) -> Result<String> {
+        let link = write.await;
+        self.note(id, |notes| notes.written = Fresh::now());
+        Ok(self.started(id, kind, link?))
     }
 
-    fn slack(&self) -> Duration {
+    /// How much older than asked an answer may be.
+    pub(crate) fn slack(&self) -> Duration {
         let written = self.notes.lock().values().filter(|notes| notes.operation.is_some()).count() as u32;
         JUST_NOW.min(SLACK_FOR_EACH_WAIT * written.saturating_sub(1))
     }
@@ -157,7 +164,7 @@ impl Aks {
                 }
             }
         };
-        self.note_operation(id, |operation| operation.ended = Some(Fresh::now()));
+        self.note_operation(id, |operation| operation.has_ended = true);
         progress
     }
 

@@ -14,8 +14,15 @@ use crate::{
 
 /// How old an answer may be that a write is based on.
 pub const JUST_NOW: Duration = Duration::from_secs(1);
+/// Reads that follow one another so closely share an answer, as the end of a wait and the read after it do. A request
+/// to AKS takes longer than that.
+const AT_ONCE: Duration = Duration::from_millis(250);
 
 impl Aks {
+    fn relaxed(&self, fresh: Fresh) -> Fresh {
+        fresh.min(Fresh::within(self.slack().max(AT_ONCE)))
+    }
+
     pub(crate) async fn cluster(&self, id: &ClusterId, fresh: Fresh) -> Result<Arc<Cluster>> {
         let fetch = async {
             let asked = Fresh::now();
@@ -31,7 +38,7 @@ impl Aks {
 
     /// A pool with its cluster, never as it was before our last write. Fails as not found only if it is gone.
     pub(crate) async fn find_pool(&self, id: &PoolId, fresh: Fresh) -> Result<(Arc<Cluster>, Record)> {
-        let cluster = self.cluster(&id.cluster, fresh.max(self.notes(id).written())).await?;
+        let cluster = self.cluster(&id.cluster, fresh.max(self.notes(id).written)).await?;
         let record = match cluster.pool(&id.name) {
             Some(record) => record.clone(),
             // The cluster may lag behind its pools, so only an answer about this one shows that it is gone.
@@ -51,7 +58,7 @@ impl Aks {
         declared: Option<&Spec<Self>>,
         fresh: Fresh,
     ) -> Result<Option<Group<Self>>> {
-        let found = Error::optional(self.find_pool(id, self.spare_a_read(id, fresh)).await)?;
+        let found = Error::optional(self.find_pool(id, self.relaxed(fresh)).await)?;
         found.map(|(cluster, record)| view::group(id, &record, &cluster, &self.notes(id), declared)).transpose()
     }
 
@@ -59,6 +66,9 @@ impl Aks {
         if let Some(name) = name {
             return Ok(self.read_pool(&id.pool(name), None, fresh).await?.into_iter().map(Ok).collect());
         }
+        let writes =
+            self.notes.lock().iter().filter(|(pool, _)| pool.cluster == *id).map(|(_, notes)| notes.written).max();
+        let fresh = self.relaxed(fresh).max(writes.unwrap_or_default());
         let Some(cluster) = Error::optional(self.cluster(id, fresh).await)? else { return Ok(Groups::from_iter([])) };
         let group = |record: &Record| {
             let pool = id.pool(record.name());

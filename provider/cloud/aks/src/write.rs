@@ -1,7 +1,8 @@
 //! Creating, changing and deleting pools.
 
 use nodegroup_group::{
-    Accepted, Error, ErrorKind, Fresh, Group, Json, RequiredKind, Result, Selector, Spec, Step, Unmodelled,
+    Accepted, Error, ErrorKind, Fresh, Group, Json, RequiredKind, Result, Selector, Spec, Status, Step, Unmodelled,
+    decode,
 };
 
 use crate::{
@@ -11,6 +12,7 @@ use crate::{
     id::{ClusterId, PoolId},
     operations::Kind,
     owned::POOL_LABEL,
+    quota::Refusal,
     read::JUST_NOW,
     versions,
     wire::{self, Cluster, DELETING, Record},
@@ -44,8 +46,8 @@ impl Aks {
         check_is_idle(&cluster, None)?;
         let mut pool = bodies::create(spec);
         Unmodelled::add_to(&mut pool, carried);
-        let link = self.api.put(&id, pool, Precondition::Absent).await?;
-        Ok(Accepted { operation: Some(self.started(&id, Kind::Create, link)), id: id.to_string() })
+        let operation = self.start(&id, Kind::Create, self.api.put(&id, pool, Precondition::Absent)).await?;
+        Ok(Accepted { operation: Some(operation), id: id.to_string() })
     }
 
     /// The step's own view of the pool may be minutes old, so the PUT is built on a new one.
@@ -65,21 +67,25 @@ impl Aks {
     }
 
     pub(crate) async fn replace_pool(&self, id: &PoolId, record: &Record, pool: Json) -> Result<String> {
-        match self.api.put(id, pool, Precondition::Unchanged(record.text("eTag"))).await {
-            Ok(link) => Ok(self.started(id, Kind::Update, link)),
-            Err(error) if error.kind == ErrorKind::NameTaken => Err(Error { kind: ErrorKind::Busy, ..error }),
-            Err(error) => Err(error),
+        let added = decode::<u32>(&pool["count"]).unwrap_or_default().saturating_sub(record.count());
+        if let Some(error) = self.notes(id).refusal.and_then(|refusal| refusal.foresee(added)) {
+            return Err(error);
         }
+        let put = self.api.put(id, pool, Precondition::Unchanged(record.text("eTag")));
+        self.start(id, Kind::Update, put).await.map_err(|error| {
+            self.note(id, |notes| notes.refusal = Refusal::read(&error, added));
+            // Here a failed precondition means that the pool has changed since it was read.
+            if error.kind == ErrorKind::NameTaken { Error { kind: ErrorKind::Busy, ..error } } else { error }
+        })
     }
 
     /// A delete takes the place of whatever AKS is doing to the pool, so it need not wait.
     pub(crate) async fn delete_pool(&self, group: &Group<Self>) -> Result<Option<String>> {
         let id = PoolId::parse(&group.id)?;
-        let link = match group.status {
-            nodegroup_group::Status::Deleting => None,
-            _ => self.api.delete(&id, self.notes(&id).has_given_up_pods).await?,
-        };
-        Ok(Some(self.started(&id, Kind::Delete, link)))
+        if group.status == Status::Deleting {
+            return Ok(Some(self.started(&id, Kind::Delete, None)));
+        }
+        self.start(&id, Kind::Delete, self.api.delete(&id, self.notes(&id).has_given_up_pods)).await.map(Some)
     }
 
     pub(crate) async fn system_pools_beside(&self, group: &Group<Self>) -> Result<Option<RequiredKind>> {

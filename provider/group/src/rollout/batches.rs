@@ -1,6 +1,9 @@
 //! Replaces a group a few machines at a time, while its successor has less than the size that it is due.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use nodegroup_drain::{Destination, Session, Timestamp, count, kube::objects::Node, undo::Records};
 
@@ -22,6 +25,9 @@ use crate::{
 /// The pause between two requests for machines, while the cloud has none. It starts short, since another group's batch
 /// may be about to free some.
 const ROOM_RETRIES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(30));
+/// For this long after a refusal, only the machines that a batch has freed are asked for. A cloud may limit the requests
+/// to one group, and count those that it refuses.
+const REFUSAL_HOLDS: Duration = Duration::from_secs(10 * 60);
 
 impl<C: Cloud> Executor<'_, C> {
     /// Trades the group's machines for the successor's, until the rest of the group can go at once.
@@ -41,6 +47,7 @@ impl<C: Cloud> Executor<'_, C> {
         let timeout = self.rules.timeout(self.group.size);
         let (mut has_just_grown, mut shortage, mut last_batch) = (false, None, 0);
         let (mut without_room, mut pause) = (Grace::new(timeout), ROOM_RETRIES.0);
+        let (mut refused_at, mut freed) = (None::<Instant>, 0);
         loop {
             let run = &run.with_time_for(timeout);
             let spec = new.spec.clone();
@@ -60,6 +67,9 @@ impl<C: Cloud> Executor<'_, C> {
             let (removed, destination, session) = match (step, session) {
                 (SurgeStep::Grow(nodes), _) => {
                     let most = std::mem::take(&mut last_batch);
+                    let fitting = std::mem::take(&mut freed) / limits.step * limits.step;
+                    let is_short = fitting > 0 && refused_at.is_some_and(|at| at.elapsed() < REFUSAL_HOLDS);
+                    let nodes = if is_short { nodes.min(launched + fitting) } else { nodes };
                     let (grown, drained) = tokio::join!(
                         Box::pin(machines::grow(client, run, &mut new, due, nodes)),
                         Box::pin(self.drain_next_batch(run, observer, &old_fleet, most))
@@ -67,6 +77,10 @@ impl<C: Cloud> Executor<'_, C> {
                     drained?;
                     let growing = format!("growing its successor {}", new.spec.name());
                     let lacking = grown.map_err(|error| self.given_up(error.during(growing)))?;
+                    if lacking.as_ref().is_some_and(|lacking| lacking.is_refusal) {
+                        refused_at = Some(Instant::now());
+                    }
+                    let lacking = lacking.map(|lacking| lacking.reason);
                     if let (None, Some(reason)) = (&shortage, &lacking) {
                         run.context.info(format!("goes on with the machines that {} gives: {reason}", C::TITLE));
                     }
@@ -104,7 +118,7 @@ impl<C: Cloud> Executor<'_, C> {
                     (nodes, Destination::AnyNode, session)
                 }
             };
-            (without_room, pause) = (Grace::new(timeout), ROOM_RETRIES.0);
+            (without_room, pause, freed) = (Grace::new(timeout), ROOM_RETRIES.0, removed);
             let pods = count(session.count_pods(&C::nodes(&self.group)), "pod");
             let old_nodes = count(old as usize, "old node");
             run.context.progress(format!("{old_nodes}, {} of {} new, {pods} left", counts.new, due.size));
@@ -187,7 +201,7 @@ pub(super) async fn grow_to_full_size<C: Cloud>(
     if group.size < due.size
         && let Some(shortage) = machines::grow(client, run, group, due, due.size).await?
     {
-        return Ok(Some(shortage));
+        return Ok(Some(shortage.reason));
     }
     scaling::give_due_bounds(client, run, group, due).await.map(|()| None)
 }

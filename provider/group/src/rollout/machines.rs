@@ -64,6 +64,13 @@ async fn cancel_launches<C: Cloud>(client: &Client<C>, run: &Run<'_>, group: &mu
     client.settle(run, group, &spec).await
 }
 
+/// Why a successor got fewer machines than were asked for.
+pub(super) struct Shortage {
+    pub reason: String,
+    /// Whether the cloud refused the request whole, so that finding a size which it takes cost several.
+    pub is_refusal: bool,
+}
+
 /// Brings a successor to `nodes` machines. If the cloud gives fewer, it keeps those, and the shortage is returned.
 pub(super) async fn grow<C: Cloud>(
     client: &Client<C>,
@@ -71,7 +78,7 @@ pub(super) async fn grow<C: Cloud>(
     group: &mut Group<C>,
     due: Due,
     nodes: u32,
-) -> Result<Option<String>> {
+) -> Result<Option<Shortage>> {
     let (had, step) = (fleet(client, run, group).await?.size(), C::spread(&group.spec).zones);
     let (mut asked, mut shortage) = (nodes, None);
     while asked > had {
@@ -79,9 +86,9 @@ pub(super) async fn grow<C: Cloud>(
             // A cloud that refuses the whole request may take a smaller one.
             Err(error) if error.kind == ErrorKind::Shortage => {
                 let half = had + (asked - had) / 2;
-                (asked, shortage) = (half - half % step, Some(error.message));
+                (asked, shortage) = (half - half % step, Some(Shortage { reason: error.message, is_refusal: true }));
             }
-            other => return Ok(other?.or(shortage)),
+            other => return Ok(other?.map(|reason| Shortage { reason, is_refusal: false }).or(shortage)),
         }
     }
     Ok(shortage)

@@ -109,7 +109,7 @@ fn check_roll<C: Cloud>(session: &Session, group: &Group<C>, faults: &mut Faults
 /// The input that lets a change go ahead whose roll is refused, and what to set it for.
 fn way_past_checks<C: Cloud>() -> (&'static str, &'static str) {
     if C::table().refuses("upgrade.force") {
-        ("upgrade.strategy", "to REPLACE, so that this provider moves the pods")
+        ("upgrade.strategy", "to REPLACE, under a generated name. With drain.mode CLOUD the cloud is left to try")
     } else {
         ("upgrade.force", "to roll anyway")
     }

@@ -1,0 +1,131 @@
+from effects.sample import Sample
+from support import sandbox_aks as seeded
+
+OTHER_CLUSTER = seeded.resource_id("Microsoft.ContainerService/managedClusters", "other")
+SPOT = {"capacityType": "SPOT"}
+GPU = {"instanceTypes": ["Standard_NC24ads_A100_v4"]}
+PUBLIC = {"aks.nodePublicIp.enabled": True}
+SUBNETS = {"aks.subnetId": seeded.subnet_id("nodes"), "aks.podSubnetId": seeded.subnet_id("pods")}
+DNS_ZONE = {
+    "queryLogging": "Log",
+    "protocol": "ForceTCP",
+    "forwardDestination": "ClusterCoreDNS",
+    "forwardPolicy": "RoundRobin",
+    "maxConcurrent": 500,
+    "cacheDurationInSeconds": 60,
+    "serveStaleDurationInSeconds": 30,
+    "serveStale": "Immediate",
+}
+KUBELET = {
+    "cpuManagerPolicy": "static",
+    "cpuCfsQuota": False,
+    "cpuCfsQuotaPeriod": "200ms",
+    "imageGcHighThreshold": 90,
+    "imageGcLowThreshold": 70,
+    "topologyManagerPolicy": "best-effort",
+    "allowedUnsafeSysctls": ["net.*", "kernel.msg*"],
+    "failSwapOn": False,
+    "containerLogMaxSizeMb": 20,
+    "containerLogMaxFiles": 6,
+    "podMaxPids": 4096,
+}
+SYSCTLS = {
+    "netCoreSomaxconn": 163849,
+    "netCoreNetdevMaxBacklog": 2000,
+    **dict.fromkeys(["netCoreRmemDefault", "netCoreRmemMax", "netCoreWmemDefault", "netCoreWmemMax"], 425984),
+    "netCoreOptmemMax": 40960,
+    "netIpv4TcpMaxSynBacklog": 16384,
+    "netIpv4TcpMaxTwBuckets": 65536,
+    "netIpv4TcpFinTimeout": 30,
+    "netIpv4TcpKeepaliveTime": 600,
+    "netIpv4TcpKeepaliveProbes": 5,
+    "netIpv4TcpKeepaliveIntvl": 30,
+    "netIpv4TcpTwReuse": True,
+    "netIpv4IpLocalPortRange": "32000 60000",
+    "netIpv4NeighDefaultGcThresh1": 4096,
+    "netIpv4NeighDefaultGcThresh2": 8192,
+    "netIpv4NeighDefaultGcThresh3": 16384,
+    "netNetfilterNfConntrackMax": 262144,
+    "netNetfilterNfConntrackBuckets": 65536,
+    "fsInotifyMaxUserWatches": 1048576,
+    "fsFileMax": 1000000,
+    "fsAioMaxNr": 131072,
+    "fsNrOpen": 2097152,
+    "kernelThreadsMax": 60000,
+    "vmMaxMapCount": 262144,
+    "vmSwappiness": 10,
+    "vmVfsCachePressure": 50,
+}
+
+
+def of(kind):
+    return seeded.resource_id(kind, "one")
+
+
+SAMPLES = [
+    Sample({"instanceTypes": ["Standard_D4s_v5"]}),
+    Sample(SPOT),
+    Sample({"tags": {"team": "core"}}),
+    Sample({"version": "1.34"}, base={"version": "1.33"}, reads_as={"version": seeded.VERSION}),
+    Sample({"autoRepair": False}, refused=True),
+    Sample({"upgrade.maxUnavailable": 1}),
+    Sample({"upgrade.maxUnavailablePercentage": 50}),
+    Sample({"upgrade.maxSurge": 2}),
+    Sample({"upgrade.force": True}, refused=True),
+    Sample({"upgrade.strategy": "IN_PLACE"}),
+    Sample({"aks.cluster": OTHER_CLUSTER}, prepare=lambda sandbox: sandbox.aks.put_cluster("other")),
+    Sample({"aks.mode": "System"}),
+    Sample({"aks.zones": ["1", "2"]}),
+    Sample({"aks.subnetId": seeded.subnet_id("nodes")}),
+    Sample({"aks.podSubnetId": seeded.subnet_id("other")}, base=SUBNETS),
+    Sample({"aks.podIpAllocationMode": "StaticBlock"}, base=SUBNETS),
+    Sample({"aks.osType": "Windows"}),
+    Sample({"aks.osSku": "AzureLinux"}),
+    Sample({"aks.osSku": "Windows2025"}, base={"aks.osType": "Windows"}),
+    Sample({"aks.osDiskType": "Managed"}, base={"instanceTypes": ["Standard_D4ds_v5"]}),
+    Sample({"aks.kubeletDiskType": "Temporary"}, base={"instanceTypes": ["Standard_D4ds_v5"]}),
+    Sample({"aks.maxPods": 50}),
+    Sample({"aks.scaleDownMode": "Deallocate"}),
+    Sample({"aks.spot.evictionPolicy": "Deallocate"}, base=SPOT),
+    Sample({"aks.spot.maxPrice": 0.12345}, base=SPOT),
+    Sample({"aks.upgradeSettings.maxSurgePercentage": 33}),
+    Sample({"aks.upgradeSettings.drainTimeoutMinutes": 60}),
+    Sample({"aks.upgradeSettings.nodeSoakMinutes": 5}),
+    Sample({"aks.upgradeSettings.undrainableNodeBehavior": "Cordon"}),
+    Sample(PUBLIC),
+    Sample({"aks.nodePublicIp.prefixId": of("Microsoft.Network/publicIPPrefixes")}, base=PUBLIC),
+    Sample({"aks.snapshotId": of("Microsoft.ContainerService/snapshots")}),
+    Sample({"aks.workloadRuntime": "KataVmIsolation"}, base={"aks.osSku": "AzureLinux"}),
+    Sample({"aks.messageOfTheDay": "Grüße,\n  and mind the gap\n"}),
+    Sample({"aks.proximityPlacementGroupId": of("Microsoft.Compute/proximityPlacementGroups")}),
+    Sample({"aks.capacityReservationGroupId": of("Microsoft.Compute/capacityReservationGroups")}),
+    Sample({"aks.hostGroupId": of("Microsoft.Compute/hostGroups")}),
+    Sample({"aks.enableEncryptionAtHost": True}),
+    Sample({"aks.enableUltraSsd": True}, base={"aks.zones": ["1"]}),
+    Sample({"aks.enableFips": True}),
+    Sample({"aks.gpuInstanceProfile": "MIG1g"}, base=GPU),
+    Sample({"aks.gpuProfile.driver": "None"}, base=GPU),
+    Sample({"aks.gpuProfile.nvidia.managementMode": "Managed"}, base=GPU),
+    Sample({"aks.kubeletConfig": KUBELET}),
+    Sample({"aks.linuxOsConfig.sysctls": SYSCTLS}),
+    Sample({"aks.linuxOsConfig.transparentHugePageEnabled": "madvise"}),
+    Sample({"aks.linuxOsConfig.transparentHugePageDefrag": "defer+madvise"}),
+    Sample({"aks.linuxOsConfig.swapFileSizeMb": 1500}, base={"aks.kubeletConfig.failSwapOn": False}),
+    Sample({"aks.windowsProfile.disableOutboundNat": True}, base={"aks.osType": "Windows"}),
+    Sample({"aks.networkProfile.allowedHostPorts": [{"portStart": 80, "portEnd": 90, "protocol": "TCP"}]}),
+    Sample({"aks.networkProfile.applicationSecurityGroups": [of("Microsoft.Network/applicationSecurityGroups")]}),
+    Sample(
+        {"aks.networkProfile.nodePublicIpTags": [{"ipTagType": "RoutingPreference", "tag": "Internet"}]}, base=PUBLIC
+    ),
+    Sample({"aks.networkProfile.dranet.mode": "Managed"}),
+    Sample({"aks.securityProfile.enableVtpm": True}),
+    Sample({"aks.securityProfile.enableSecureBoot": True}),
+    Sample({"aks.securityProfile.sshAccess": "Disabled"}),
+    Sample({"aks.artifactStreamingProfile.enabled": True}),
+    Sample({"aks.localDnsProfile.mode": "Required"}),
+    Sample(
+        {"aks.localDnsProfile.vnetDnsOverrides": {"shop.example": DNS_ZONE}},
+        base={"aks.localDnsProfile.mode": "Required"},
+    ),
+    Sample({"aks.localDnsProfile.kubeDnsOverrides": {".": DNS_ZONE}}, base={"aks.localDnsProfile.mode": "Required"}),
+]
