@@ -2,11 +2,12 @@
 
 import base64
 import tomllib
+from random import Random
 
 import pytest
 import yaml
 
-from eks.templates import IN_PLACE, NODE_CONFIG, REPLACE, SCRIPT, custom_image, mime_parts, node_config, user_data
+from eks.templates import BASE, IN_PLACE, NODE_CONFIG, REPLACE, SCRIPT, custom_image, mime_parts, node_config, user_data
 from support import sandbox_eks as seeded
 from support.checks import assert_mentions, assert_settled
 
@@ -237,3 +238,37 @@ def test_user_data_is_in_no_message_of_any_run(resource, sandbox, cloud, templat
     said = "\n".join(text for run in runs for text in (run.problems, *(message.text for message in run.messages)))
     assert "eks.userData" in said
     assert "hunter2" not in said
+
+
+PIECES = [
+    *("#!/bin/sh", "#cloud-config", "echo 'é' \"$x\"", "\n", "\n", "\r\n", "\r", " ", "\t", "--", "nodegroup-boundary"),
+    *(
+        "<powershell>",
+        "</powershell>",
+        "<persist>true</persist>",
+        "pulumi-nodegroup.json",
+        "# pulumi-nodegroup sets: max-pods",
+    ),
+    *("# pulumi-nodegroup joins the cluster with {}", "[settings]\n", "[settings.kubernetes]\n", "a = 1\n", "b = {}\n"),
+    *("c = 2024-01-01\n", OWN_CONFIG, DOCUMENT, "Content-Type: text/x-shellscript\n\n", "IyEvYmluL3NoCnRydWUK"),
+]
+IMAGES = [{}, BOTTLEROCKET, WINDOWS, *map(custom_image, seeded.IMAGES)]
+
+
+@pytest.mark.parametrize("image", IMAGES, ids=lambda image: image.get("amiType") or image.get("imageFamily"))
+def test_any_text_is_refused_in_the_preview_or_reads_back_with_no_diff(resource, cloud, template, image):
+    random, accepted = Random(str(image)), 0
+    resource.up(cloud.inputs(image | BASE, **IN_PLACE))
+
+    for _ in range(6):
+        text = "".join(random.choices(PIECES, k=random.randint(1, 4)))
+        inputs = cloud.inputs(image | BASE | {"userData": text}, **IN_PLACE)
+        try:
+            resource.preview(inputs)
+        except AssertionError:
+            assert "eks.userData" in resource.preview(inputs, fails=True).problems
+            continue
+        accepted += 1
+        resource.up(inputs)
+        assert_settled(resource, inputs)
+    assert accepted

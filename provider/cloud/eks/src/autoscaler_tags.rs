@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nodegroup_group::{ErrorKind, Group, Result, Run, Spec, TaintEffect};
+use nodegroup_group::{Error, ErrorKind, Group, Result, Run, Spec, TaintEffect};
 
 use crate::{Eks, auto_scaling::AutoScaling, bodies::map_delta};
 
@@ -72,6 +72,6 @@ impl Eks {
             }
             run.pause(Duration::from_secs(2)).await?;
         }
-        Err(nodegroup_group::Error::refused("EKS has made no Auto Scaling group"))
+        Err(Error::refused("EKS has made no Auto Scaling group"))
     }
 }

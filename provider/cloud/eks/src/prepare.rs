@@ -76,8 +76,12 @@ impl Eks {
                 chosen.or_else(|| (!faults.is_preview()).then(|| role::new_arn(spec, &place.region, &account)));
             role_settings::check_is_generated(spec, faults);
             // What the program no longer declares comes off the role that is kept.
-            if neighbour.is_some_and(|other| other.block.node_role.is_some()) {
-                spec.block.node_role.get_or_insert_default();
+            if neighbour.is_some_and(|other| other.block.node_role.is_some()) && spec.block.node_role.is_none() {
+                faults.warn(
+                    role_settings::PATH,
+                    "is not set, so what it gave the role comes off before the successor is created",
+                );
+                spec.block.node_role = Some(Default::default());
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::{Eks, aws::Region, id::ClusterRef, image, node, owned, repair, role_s
 
 const MOST_INSTANCE_TYPES: usize = 20;
 const MOST_TAINTS: usize = 50;
-const MOST_TAGS: usize = 50;
+pub const MOST_TAGS: usize = 50;
 const LONGEST_LABEL_KEY: usize = 63;
 
 pub fn check(spec: &Spec<Eks>, faults: &mut Faults) {

@@ -72,7 +72,7 @@ pub static TABLE: LazyLock<Table<Call>> = LazyLock::new(|| {
         node_setting("eks.kubelet"),
         node_setting("eks.kubelet.registerWithTaints").compare(Compare::Set),
         node_setting("eks.userData"),
-        node_setting("eks.imageId").note("Adding or removing it replaces the group."),
+        node_setting("eks.imageId").repeated_in("eks.releaseVersion").note("Adding or removing it replaces the group."),
         node_setting("eks.imageFamily"),
         node_setting("eks.detailedMonitoring").or(false),
         node_setting("eks.placementGroup"),

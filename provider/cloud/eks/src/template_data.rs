@@ -13,6 +13,8 @@ pub struct Template {
     pub launch_template_id: String,
     pub launch_template_name: String,
     pub version_number: u64,
+    #[serde(default)]
+    pub version_description: String,
     #[serde(default, deserialize_with = "noting_unread")]
     pub launch_template_data: TemplateData,
 }

@@ -9,6 +9,7 @@ use crate::{Eks, groups::Place, image, names, template_data::Image};
 
 /// From this version on, the cluster's security group has the rule that EFA needs.
 const EFA_RULE_SINCE: &str = "1.33";
+const SAFE_TAGS: usize = 44;
 
 impl Eks {
     /// Spells out and checks the settings of a new group whose image has been chosen, and names its template.
@@ -65,6 +66,11 @@ impl Eks {
 
     async fn check_launch(&self, place: &Place, spec: &Spec<Self>, faults: &mut Faults) -> Result<()> {
         let cluster = self.cluster(place, Fresh::ANY).await?;
+        if spec.block.node.instance_tags.as_ref().is_some_and(|tags| tags.len() > SAFE_TAGS) {
+            let reason =
+                format!("an instance takes 50 tags, EKS's own included, so more than {SAFE_TAGS} may fail its launch");
+            faults.warn("eks.instanceTags", reason);
+        }
         let image = self.checked_image(place, spec, faults).await?;
         if faults.knows_all(&["eks.amiType", "eks.imageId", "eks.imageFamily"])
             && let Some(family) = spec.block.family()

@@ -1,12 +1,15 @@
-//! The launch template that is generated for a group: made before it, versioned on a change, and deleted after it.
+//! The launch template that is generated for a group: made before it, read with it, and versioned on a change.
 //!
 //! Its name holds a digest of the group's region, cluster and name, so it is known as ours also after an import, and
 //! never for another group that a program gives it to.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashMap,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
-use futures::future::try_join_all;
-use nodegroup_group::{Error, ErrorKind, Fresh, Group, Json, Result, Run, Shared, Spec, Step};
+use nodegroup_group::{Error, ErrorKind, Fresh, Group, Result, Run, Shared, Spec, Step};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -15,15 +18,16 @@ use super::{PATHS, observed};
 use crate::{
     Eks,
     block::EksLaunchTemplate,
-    ec2::{Items, Present, Tag},
+    ec2::{Items, Tag},
     groups::Place,
     names,
+    rules::MOST_TAGS,
 };
 
 /// What messages call it.
 pub const TEMPLATE: &str = "launch template";
 /// The tag on a template that names its group.
-const OWNER: &str = "pulumi-nodegroup/group";
+pub const OWNER: &str = "pulumi-nodegroup/group";
 /// How long a new template or version may take to be seen, by EKS or by EC2 itself.
 const PROPAGATION: Duration = Duration::from_secs(60);
 
@@ -39,24 +43,27 @@ pub struct EksGeneratedLaunchTemplate {
     pub cluster_security_group_id: Option<String>,
 }
 
+/// The name of a group, and that of its template unless it cannot be read.
+type User = (String, Result<Option<String>>);
+
 /// What this run knows of generated templates.
 #[derive(Default)]
 pub struct Templates {
     /// By name and the digest of its data: the number of a version that it has made.
     versions: Shared<(String, String), u64>,
     /// By name: when it last wrote to a template.
-    written: std::sync::Mutex<std::collections::HashMap<String, Instant>>,
-    /// Each group of a cluster, with the name of its template.
-    users: Shared<Place, Vec<(String, Result<Option<String>>)>>,
+    written: Mutex<HashMap<String, Instant>>,
+    /// The groups of each cluster.
+    pub(super) users: Shared<Place, Vec<User>>,
 }
 
 impl Templates {
     fn note_write(&self, name: &str) {
-        self.written.lock().unwrap_or_else(std::sync::PoisonError::into_inner).insert(name.into(), Instant::now());
+        self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), Instant::now());
     }
 
     fn is_new(&self, name: &str) -> bool {
-        let written = self.written.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
         written.get(name).is_some_and(|time| time.elapsed() < PROPAGATION)
     }
 
@@ -76,13 +83,13 @@ impl Templates {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Summary {
-    launch_template_id: String,
+pub struct Summary {
+    pub launch_template_id: String,
     #[serde(default)]
-    tag_set: Items<Tag>,
+    pub tag_set: Items<Tag>,
 }
 
-fn owner(spec: &Spec<Eks>) -> String {
+pub fn owner(spec: &Spec<Eks>) -> String {
     format!("{}/{}", spec.block.cluster, spec.name())
 }
 
@@ -104,7 +111,7 @@ impl Eks {
             tokio::join!(self.cluster(place, Fresh::ANY), self.find_template(&place.region, &reference));
         let cluster_group = cluster?.resources_vpc_config.cluster_security_group_id.clone();
         match Error::optional(found)? {
-            Some(found) => observed::read_into(spec, &found.launch_template_data, cluster_group.as_ref()),
+            Some(found) => observed::read_into(spec, &found, cluster_group.as_ref()),
             None if self.templates.is_new(&name) => {
                 return Err(Error::new(ErrorKind::Busy, format!("EC2 does not show the launch template {name} yet")));
             }
@@ -133,10 +140,11 @@ impl Eks {
         };
         let mut tags = vec![json!({"Key": OWNER, "Value": owner(spec)})];
         // A policy may demand the group's tags of whatever is created.
-        tags.extend(spec.tags.iter().take(49).map(|(key, value)| json!({"Key": key, "Value": value})));
+        tags.extend(spec.tags.iter().take(MOST_TAGS - 1).map(|(key, value)| json!({"Key": key, "Value": value})));
         let request = json!({
             "LaunchTemplateName": name,
             "ClientToken": token(),
+            "VersionDescription": spec.block.node.version_description(),
             "LaunchTemplateData": self.template_data(place, spec).await?,
             "TagSpecification": [{"ResourceType": "launch-template", "Tag": tags}],
         });
@@ -179,7 +187,12 @@ impl Eks {
             let data = self.template_data(place, &step.target).await?;
             let create = async {
                 // With no `SourceVersion`, a setting that was removed is not inherited.
-                let request = json!({"LaunchTemplateId": id, "ClientToken": token(), "LaunchTemplateData": data});
+                let request = json!({
+                    "LaunchTemplateId": id,
+                    "ClientToken": token(),
+                    "VersionDescription": step.target.block.node.version_description(),
+                    "LaunchTemplateData": data,
+                });
                 let answer: Answer = self.ec2.call(&place.region, "CreateLaunchTemplateVersion", &request).await?;
                 self.templates.note_write(name);
                 Ok(answer.launch_template_version.version_number)
@@ -190,51 +203,7 @@ impl Eks {
         Ok(Some(EksLaunchTemplate { id: id.clone(), name: None, version }))
     }
 
-    async fn summary(&self, place: &Place, name: &str) -> Result<Option<Summary>> {
+    pub(super) async fn summary(&self, place: &Place, name: &str) -> Result<Option<Summary>> {
         self.ec2.named(&place.region, "DescribeLaunchTemplates", ("LaunchTemplateName.1", name)).await
-    }
-
-    /// Why the template has to stay, unless EKS shows that no group of the cluster has it.
-    async fn use_of(&self, place: &Place, template: &str) -> Result<Option<String>> {
-        let template_of = |group: String| async move {
-            let name = |record: Json| record["launchTemplate"]["name"].as_str().map(String::from);
-            match self.record(place, &group).await {
-                Err(error) if error.kind != ErrorKind::Refused => Err(error),
-                record => Ok((group, record.map(|record| record.and_then(name)))),
-            }
-        };
-        let list = async {
-            let groups = Error::optional(self.group_names(place).await)?.unwrap_or_default();
-            try_join_all(groups.into_iter().map(template_of)).await
-        };
-        let users = self.templates.users.get(place.clone(), Fresh::now(), list).await?;
-        Ok(users.iter().find_map(|(group, used)| match used {
-            Ok(name) => (name.as_deref() == Some(template)).then(|| format!("the node group {group} uses it")),
-            Err(_) => Some(format!("the node group {group} cannot be read, and may use it")),
-        }))
-    }
-
-    /// Deletes the template of a group that is gone or was never made, if its tag says so and no other group has it.
-    pub(crate) async fn delete_template(
-        &self,
-        run: &Run<'_>,
-        place: &Place,
-        spec: &Spec<Self>,
-        name: &str,
-    ) -> Result<()> {
-        let Some(template) = self.summary(place, name).await? else { return Ok(()) };
-        let is_ours = template.tag_set.item.iter().any(|tag| tag.key == OWNER && tag.value == owner(spec));
-        let reason_to_keep = match is_ours {
-            true => self.use_of(place, name).await?,
-            false => Some(format!("its tag {OWNER} does not name this group")),
-        };
-        if let Some(reason) = reason_to_keep {
-            run.context.warn(format!(
-                "the generated launch template {name} is kept, because {reason}. Delete it when nothing needs it"
-            ));
-            return Ok(());
-        }
-        let request = json!({"LaunchTemplateId": template.launch_template_id});
-        Error::optional(self.ec2.call::<Present>(&place.region, "DeleteLaunchTemplate", &request).await).map(drop)
     }
 }

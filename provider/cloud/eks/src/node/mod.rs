@@ -1,7 +1,9 @@
 //! The node settings, which reach EC2 through a launch template that is generated for the group.
 
 mod defaults;
+mod deletion;
 mod kubelet;
+mod kubelet_rules;
 mod launch_checks;
 mod lifecycle;
 mod observed;

@@ -7,15 +7,15 @@ use nodegroup_group::{Spec, decode};
 
 use super::{
     Family,
-    request::TAGGED,
-    settings::{EksCapacityReservation, EksHttpTokens, EksMetadataOptions},
+    request::{TAGGED, UNTOUCHED},
+    settings::{EksCapacityReservation, EksHttpTokens, EksImageFamily, EksMetadataOptions},
     user_data,
     volumes::{self, EksRootVolume, EksVolume, EksVolumeType},
 };
 use crate::{
     Eks,
     block::EksRemoteAccess,
-    template_data::{Mapping, TemplateData},
+    template_data::{Mapping, Template, TemplateData},
 };
 
 /// EC2 may write an empty element for what is not set.
@@ -70,11 +70,15 @@ fn read_tags(data: &TemplateData) -> BTreeMap<String, String> {
 }
 
 /// Writes what the template holds into the spec of its group.
-pub fn read_into(spec: &mut Spec<Eks>, data: &TemplateData, cluster_group: Option<&String>) {
+pub fn read_into(spec: &mut Spec<Eks>, template: &Template, cluster_group: Option<&String>) {
+    let data = &template.launch_template_data;
     let document = BASE64_STANDARD.decode(data.user_data.trim()).unwrap_or_else(|_| data.user_data.clone().into());
     let document = String::from_utf8_lossy(&document);
     spec.block.node.image_id = text(&data.image_id);
-    spec.block.node.image_family = text(&data.image_id).map(|_| user_data::family_of(&document));
+    spec.block.node.image_family = text(&data.image_id).map(|_| match template.version_description.as_str() {
+        UNTOUCHED => EksImageFamily::Custom,
+        _ => user_data::family_of(&document),
+    });
     let family = spec.block.family().unwrap_or(Family::Al2023);
 
     let (main, volumes) = read_volumes(data, family);

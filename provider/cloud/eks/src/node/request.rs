@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{
     Family, NodeSettings,
+    settings::EksImageFamily,
     user_data::{self, Content, Join},
     volumes::{self, EksVolume},
 };
@@ -14,7 +15,14 @@ use crate::{Eks, groups::Place, wire::Cluster};
 /// What is made at an instance's launch, and can be tagged.
 pub const TAGGED: [&str; 3] = ["instance", "volume", "network-interface"];
 
+/// The description of a version whose user data is all the user's, even if that began as a copy of ours.
+pub const UNTOUCHED: &str = "imageFamily CUSTOM: the user data is as it was given";
+
 impl NodeSettings {
+    pub(super) fn version_description(&self) -> Option<&'static str> {
+        (self.image_family == Some(EksImageFamily::Custom)).then_some(UNTOUCHED)
+    }
+
     pub(super) fn content(&self) -> Content {
         Content { kubelet: self.kubelet.clone().unwrap_or_default(), own: self.user_data.clone() }
     }

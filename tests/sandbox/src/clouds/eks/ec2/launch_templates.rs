@@ -22,6 +22,8 @@ pub struct LaunchTemplate {
     pub default_version: usize,
     versions: Vec<TemplateData>,
     tags: StringMap,
+    /// By version.
+    descriptions: BTreeMap<usize, String>,
     /// By client token: the version that its request made.
     tokens: BTreeMap<String, usize>,
     created_at: f64,
@@ -52,7 +54,10 @@ impl LaunchTemplate {
         self.tokens.get(parameters.get("ClientToken")?).copied()
     }
 
-    fn note_token(&mut self, parameters: &Parameters) {
+    /// Keeps the token and the description of the request that made the latest version.
+    fn note_request(&mut self, parameters: &Parameters) {
+        self.descriptions
+            .extend(parameters.get("VersionDescription").map(|text| (self.versions.len(), text.to_owned())));
         self.tokens.extend(parameters.get("ClientToken").map(|token| (token.to_owned(), self.versions.len())));
     }
 
@@ -73,6 +78,7 @@ impl LaunchTemplate {
             "launchTemplateId": self.id,
             "launchTemplateName": self.name,
             "versionNumber": number,
+            "versionDescription": self.descriptions.get(&number),
             "defaultVersion": number == self.default_version,
             "createTime": iso_time(self.created_at),
             "launchTemplateData": data.record(),
@@ -93,13 +99,14 @@ impl LaunchTemplates {
             return Err(Error::new(400, "InvalidLaunchTemplateName.AlreadyExistsException", message));
         }
         let (id, name) = (format!("lt-{}", random_hex(17)), name.to_owned());
-        let (tags, tokens) = Default::default();
+        let (tags, descriptions, tokens) = Default::default();
         self.0.push(LaunchTemplate {
             id,
             name,
             default_version: 1,
             versions: vec![data],
             tags,
+            descriptions,
             tokens,
             created_at: now(),
         });
@@ -144,7 +151,7 @@ impl LaunchTemplates {
             ));
         }
         let template = self.create(parameters.required("LaunchTemplateName")?, data)?;
-        template.note_token(parameters);
+        template.note_request(parameters);
         for (tag, key) in parameters.structures("TagSpecification.1.Tag", "Key") {
             template
                 .tags
@@ -185,7 +192,7 @@ impl LaunchTemplates {
             None => TemplateData::default(),
         };
         template.add_version(source.overlaid_with(parameters)?);
-        template.note_token(parameters);
+        template.note_request(parameters);
         Ok(json!({"launchTemplateVersion": template.version_record("$Latest")?}))
     }
 
