@@ -24,6 +24,7 @@ POOLS = {
     "windows": {"osType": "Windows", "osSKU": "Windows2025"},
     "an ephemeral disk": {"vmSize": "Standard_D4ds_v5"},
     "a managed disk by choice": {"vmSize": "Standard_D4ds_v5", "osDiskType": "Managed"},
+    "zeros for what was left out": {"upgradeSettings": {"maxSurge": "10%", "drainTimeoutInMinutes": 0}},
     "no surge": {"upgradeSettings": {"maxSurge": "0", "maxUnavailable": "25%"}},
     "everything": {
         "vmSize": "standard_d4s_v5",
@@ -48,7 +49,9 @@ POOLS = {
 def settings(group):
     """A pool's properties, without those that differ from any pool to its successor."""
     own = ("nodeLabels", "orchestratorVersion", "eTag")
-    return {key: value for key, value in group.raw["properties"].items() if key not in own}
+    properties = {key: value for key, value in group.raw["properties"].items() if key not in own}
+    limits = properties.pop("upgradeSettings", {})
+    return properties | {key: value for key, value in limits.items() if value not in (0, "0")}
 
 
 @pytest.fixture(autouse=True)

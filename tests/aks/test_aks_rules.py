@@ -155,3 +155,13 @@ def test_a_stopped_cluster_takes_no_pool(resource, sandbox, cloud):
     sandbox.aks.put_cluster(stopped=True)
 
     assert_refused_unless_the_run_mends_it(resource, sandbox, cloud.inputs(), "stopped", "az aks start")
+
+
+def test_a_vm_size_is_checked_if_the_role_may_list_them(resource, sandbox, cloud):
+    mistyped = cloud.inputs(instanceTypes=["D2s_v5"])
+    assert_mentions(resource.preview(mistyped, fails=True).problems, "did you mean Standard_D2s_v5")
+
+    sandbox.aks.put_credentials(denied=["ListVmSizes"])
+    resource.up(cloud.inputs())
+
+    assert sandbox.requests("ListVmSizes")[-1].status == 403

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import sandbox_aks as seeded
-from support.checks import assert_mentions, assert_settled
+from support.checks import assert_mentions, assert_refused_unless_the_run_mends_it, assert_settled
 
 SPOT_KEY = "kubernetes.azure.com/scalesetpriority"
 SPOT_TAINT = {"key": SPOT_KEY, "value": "spot", "effect": "NoSchedule"}
@@ -209,3 +209,25 @@ def test_a_create_that_loses_the_race_for_its_network_is_tried_again(resource, s
     resource.up(cloud.inputs())
 
     assert (len(sandbox.requests("CreateAgentPool")), sandbox.group().status) == (2, "Succeeded")
+
+
+def test_a_count_that_lags_behind_the_autoscaler_takes_no_node_when_that_is_switched_off(resource, sandbox, cloud):
+    resource.up(cloud.inputs(minSize=1, maxSize=5))
+    lagging = sandbox.group().raw["properties"] | {"name": sandbox.group().name}
+    sandbox.autoscale(resource.id, 3)
+    cluster = {"properties": {"provisioningState": "Succeeded", "agentPoolProfiles": [lagging]}}
+    sandbox.respond("GetManagedCluster", 200, json.dumps(cluster), times=None)
+    sandbox.fault("forbidden", "UpdateAgentPool")
+
+    resource.up(cloud.inputs(desiredSize=1), fails=True)
+
+    assert [(put["enableAutoScaling"], put["count"]) for put in sent(sandbox)] == [(False, 3)]
+
+
+def test_a_stopped_pool_is_blocked_and_takes_no_change(resource, sandbox, cloud):
+    model = cloud.create_outside(sandbox, "model", count=0).raw["properties"]
+    stopped = {"name": "stopped", "properties": model | {"powerState": {"code": "Stopped"}}}
+    run = resource.import_(sandbox.aks.put_recorded_pool(stopped))
+
+    assert (resource.outputs["status"], "is stopped" in run.warnings) == ("BLOCKED", True)
+    assert_refused_unless_the_run_mends_it(resource, sandbox, run.inputs | {"desiredSize": 2}, "stopped")

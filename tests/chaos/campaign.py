@@ -14,7 +14,7 @@ from chaos.invariants import Violation
 from chaos.lifecycle import Lifecycle
 from chaos.script import Script
 from chaos.world import Diary, World
-from support.certificates import Authority
+from support.certificates import trusted_file
 from support.cluster import attached_cluster
 from support.control_plane import ControlPlane, running_control_plane
 from support.environment import cleared_environment
@@ -38,7 +38,8 @@ def play_all(scripts: Iterable[Script], jobs: int) -> Iterator[Verdict]:
     scripts = list(scripts)
     with ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="nodegroup-chaos-")))
-        (folder / "trusted.pem").write_text(Authority().certificate)
+        # The threads would race to make the sandbox's certificates.
+        trusted_file()
         needs_kubernetes = any(script.drains for script in scripts)
         control_plane = running.enter_context(running_control_plane(folder)) if needs_kubernetes else None
         lanes = {False: ThreadPoolExecutor(jobs), True: ThreadPoolExecutor(1)}
@@ -55,8 +56,7 @@ def _play(script: Script, folder: Path, control_plane: ControlPlane | None) -> V
             home = Path(running.enter_context(tempfile.TemporaryDirectory(dir=folder)))
             sandbox = running.enter_context(running_sandbox(home))
             running.callback(diary.add_calls, sandbox)
-            # Parsing the system's authorities would be most of a plugin's work.
-            environment = cleared_environment(home, sandbox.url) | {"SSL_CERT_FILE": str(folder / "trusted.pem")}
+            environment = cleared_environment(home, sandbox.url)
             cluster = None
             if script.drains:
                 cluster = running.enter_context(attached_cluster(sandbox, control_plane))

@@ -85,8 +85,9 @@ impl Reader<'_> {
             Ok(value) => Some(value),
             Err(value) => {
                 let reason = format!("must be {}, not {}", expectation(shape), self.show(&value));
-                let is_structure = matches!(value, Value::Array(_) | Value::Object(_));
-                if !(is_structure && self.advise(path, &value, &reason)) {
+                let has_other_form =
+                    matches!(value, Value::Array(_) | Value::Object(_)) || matches!(shape, Shape::Object(_));
+                if !(has_other_form && self.advise(path, &value, &reason)) {
                     self.faults.push(Fault { path: path.clone(), reason });
                 }
                 Some(Value::Unknown)

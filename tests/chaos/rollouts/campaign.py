@@ -21,7 +21,6 @@ from chaos.rollouts.stage import Stage
 from chaos.rollouts.story import Story
 from chaos.world import Diary
 from support import paths
-from support.certificates import Authority
 from support.cluster import attached_cluster
 from support.control_plane import ControlPlane, running_control_plane
 from support.environment import cleared_environment
@@ -92,9 +91,7 @@ def _play(seed: int, folder: Path, plugin: Path) -> Verdict:
             running.callback(_note_writes, diary, sandbox)
             cluster = running.enter_context(attached_cluster(sandbox, control_plane))
             recorder = running.enter_context(Recorder(cluster.api))
-            # Parsing the system's authorities would be most of a plugin's work.
-            (home / "trusted.pem").write_text(Authority().certificate)
-            environment = cleared_environment(home, sandbox.url) | {"SSL_CERT_FILE": str(home / "trusted.pem")}
+            environment = cleared_environment(home, sandbox.url)
             del environment["NODEGROUP_DRAIN_MODE"]
             play = Play(Stage(story, sandbox, cluster, recorder, environment, diary))
             findings = play.findings

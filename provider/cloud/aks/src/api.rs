@@ -12,10 +12,11 @@ use crate::{
     azure::{Azure, AzureSettings},
     errors,
     id::{ClusterId, PoolId},
-    wire::Page,
+    wire::{Page, VmSize},
 };
 
 pub const VERSION: &str = "2026-09-01";
+const COMPUTE_VERSION: &str = "2024-11-01";
 
 /// One of AKS's token buckets.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -103,6 +104,13 @@ impl Api {
     pub async fn user_credentials<T: DeserializeOwned>(&self, id: &ClusterId) -> Result<T> {
         let url = self.url(&id.path(&["listClusterUserCredential"]), &[("format", "exec")]).await?;
         self.fetch(Limit::rest(id), without_body(Request::new(Method::POST, url)).repeatable()).await
+    }
+
+    /// Compute has limits of its own, and this is asked once for a region.
+    pub async fn vm_sizes(&self, subscription: &str, location: &str) -> Result<Vec<VmSize>> {
+        let path = ["subscriptions", subscription, "providers", "Microsoft.Compute", "locations", location, "vmSizes"];
+        let url = self.azure.resource_manager().await?.url(&path, &[("api-version", COMPUTE_VERSION)])?;
+        Ok(self.azure.http()?.json::<Page<VmSize>>(self, Request::get(url)).await?.value)
     }
 
     /// The items of all pages of a list `below` a pool, in this version of its API.

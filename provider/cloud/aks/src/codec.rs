@@ -51,7 +51,12 @@ fn api_name(name: &str) -> &str {
     SPELLINGS.into_iter().find(|spelling| spelling.eq_ignore_ascii_case(name)).unwrap_or(name)
 }
 
-/// The fields of an object, and the items of a list or a map, at any depth.
+/// Some clients send an empty text or a 0 for a value that they leave out, and AKS keeps that.
+fn is_unset(shape: &Shape, value: &Json) -> bool {
+    value.is_null() || *value == "" || *value == 0 && matches!(shape, Shape::Integer { min: 1.., .. })
+}
+
+/// Keeps the fields that the shape has, at any depth. `names` says what each is called in `value` and in the result.
 fn map_fields(shape: &Shape, value: &Json, names: fn(&str) -> (&str, &str)) -> Json {
     match (shape, value) {
         (Shape::List(item), Json::Array(items)) => items.iter().map(|value| map_fields(item, value, names)).collect(),
@@ -61,7 +66,7 @@ fn map_fields(shape: &Shape, value: &Json, names: fn(&str) -> (&str, &str)) -> J
         (Shape::Object(object), Json::Object(_)) => {
             let fields = object.properties.iter().filter_map(|(name, property)| {
                 let (from, to) = names(name);
-                let value = value.get(from).filter(|value| !value.is_null() && *value != "")?;
+                let value = value.get(from).filter(|value| !is_unset(&property.shape, value))?;
                 Some((to, map_fields(&property.shape, value, names)))
             });
             fields.collect()
@@ -87,8 +92,10 @@ pub fn encode(block: &Block) -> Json {
 pub fn decode(pool: &Json, cluster: &str) -> Result<Block> {
     let mut given = map_fields(&SHAPE, pool, |name| (api_name(name), name));
     for (input, place) in MOVED {
-        Path::from(input).set(&mut given, Path::from(place).get(pool).filter(|value| *value != "").cloned());
+        Path::from(input).set(&mut given, Path::from(place).get(pool).cloned());
     }
+    // What was moved has not been seen with its type yet.
+    given = map_fields(&SHAPE, &given, |name| (name, name));
     given["cluster"] = cluster.into();
     let mut block: Block = nodegroup_plugin::decode(&lean(&given)).map_err(Error::refused)?;
     let plain =

@@ -10,6 +10,7 @@ mod errors;
 mod fleet;
 mod id;
 mod kubernetes;
+mod machine;
 mod operations;
 mod owned;
 mod prepare;
@@ -44,6 +45,8 @@ pub struct Aks {
     machines: Shared<PoolId, fleet::Machines>,
     /// How far each roll has come, in AKS's words.
     rolls: Shared<PoolId, Option<String>>,
+    /// By subscription and region.
+    vm_sizes: Shared<(String, String), Vec<wire::VmSize>>,
     notes: operations::NotesByPool,
 }
 
@@ -68,8 +71,8 @@ impl Cloud for Aks {
     type Call = Call;
 
     fn new(settings: Self::Settings) -> Self {
-        let (clusters, machines, rolls, notes) = Default::default();
-        Self { api: Api::new(settings), clusters, machines, rolls, notes }
+        let (clusters, machines, rolls, vm_sizes, notes) = Default::default();
+        Self { api: Api::new(settings), clusters, machines, rolls, vm_sizes, notes }
     }
 
     fn table() -> &'static Table<Call> {

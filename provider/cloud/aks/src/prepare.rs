@@ -33,6 +33,7 @@ impl Aks {
         let cluster = self.cluster_for(spec).await?;
         let neighbour = predecessor.filter(|other| other.block.cluster == spec.block.cluster);
         versions::choose(spec, &cluster, predecessor, faults);
+        self.check_vm_size(spec, &cluster.location, faults).await?;
         choose_subnets(spec, &cluster, neighbour);
         if let Some(old) = predecessor.filter(|old| old.block.is_windows() && spec.block.is_windows()) {
             spec.block.os_sku = spec.block.os_sku.take().or_else(|| old.block.os_sku.clone());

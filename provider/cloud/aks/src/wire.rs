@@ -155,7 +155,7 @@ impl Cluster {
         let (pools, network): (Option<Vec<Json>>, _) = (pools, &properties["networkProfile"]);
         Ok(Self {
             asked,
-            location: text(&resource["location"]).unwrap_or_default(),
+            location: text(&resource["location"]).unwrap_or_default().to_lowercase().replace(' ', ""),
             state,
             version: text(&properties["currentKubernetesVersion"]).or(text(&properties["kubernetesVersion"])),
             node_resource_group: text(&properties["nodeResourceGroup"]),
@@ -193,6 +193,15 @@ pub struct Machine {
 #[serde(rename_all = "camelCase")]
 pub struct MachineProperties {
     pub resource_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VmSize {
+    pub name: String,
+    pub number_of_cores: Option<f64>,
+    #[serde(rename = "memoryInMB")]
+    pub memory_in_mb: Option<f64>,
 }
 
 /// What one of the caller's roles allows, as patterns of actions.

@@ -20,7 +20,7 @@ impl<'a> Search<'a> {
     /// The names of a misplaced value's fields where these go elsewhere, and its own for the rest.
     /// A field that `is_nested` in a misplaced object counts only under that object's name.
     pub fn cover(&self, path: &Path, value: &Value, is_nested: bool) -> Vec<(Path, &'a Name)> {
-        let own = self.find(path, is_nested);
+        let own = self.find(path, is_nested, matches!(value, Value::Bool(_) | Value::Number(_)));
         let fields = fields_of(path, value);
         let (mut found, mut needs_own) = (Vec::new(), fields.is_empty());
         for (field, value) in fields {
@@ -33,7 +33,8 @@ impl<'a> Search<'a> {
         own.filter(|_| needs_own).map(|own| (path.clone(), own)).into_iter().chain(found).collect()
     }
 
-    fn find(&self, path: &Path, is_nested: bool) -> Option<&'a Name> {
+    /// A value that `is_switch`, as in `spot: true`, is hardly meant for an object of that name.
+    fn find(&self, path: &Path, is_nested: bool, is_switch: bool) -> Option<&'a Name> {
         let typed = dotted(path);
         let (typed_steps, (parent, key)) = (steps(&typed), split_last(&typed));
         let overlap =
@@ -46,7 +47,11 @@ impl<'a> Search<'a> {
             key.contains(|c: char| c == '_' || c.is_uppercase()) || is_sibling(name) || is_on_top && depth(name) <= 2
         };
         // A field that exists, and has a value of the wrong type, can only be this cloud's field of the same name.
-        let exists = path.segments().iter().try_fold(self.inputs, Shape::child).is_some();
+        let takes_value = |path: &Path| {
+            let shape = path.segments().iter().try_fold(self.inputs, Shape::child);
+            shape.is_some_and(|shape| !(is_switch && matches!(shape, Shape::Object(_))))
+        };
+        let exists = takes_value(path);
         let fits = |name: &&Name| {
             (overlap(name) > 1 || overlap(name) == 1 && !is_nested && is_in_place(name))
                 && self.applies(name)
@@ -57,7 +62,16 @@ impl<'a> Search<'a> {
             let is_ours = name.origin == Origin::Input;
             let is_whole = overlap(name) == name.theirs.len();
             let is_for_this_cloud = is_ours || name.cloud == self.cloud;
-            (overlap(name), is_for_this_cloud, is_sibling(name), !is_ours, is_whole, Reverse(depth(name)))
+            let suits_value = !is_ours || takes_value(&name.ours[0].as_str().into());
+            (
+                overlap(name),
+                suits_value || !is_switch,
+                is_for_this_cloud,
+                is_sibling(name),
+                !is_ours,
+                is_whole,
+                Reverse(depth(name)),
+            )
         };
         // The first of equals wins.
         self.names.iter().rev().filter(fits).max_by_key(rank)
