@@ -10,9 +10,9 @@ import pytest
 from support.migrate import import_and_preview, migrate
 from support.tofu import offline_tofu, requirements
 
-PROVIDERS = {"eks": "aws", "gke": "google"}
-KEPT = {"eks": {"aws_iam_role.shared", "aws_iam_role_policy_attachment.shared"}, "gke": set()}
-DESTROYED = {"eks": {"aws_launch_template.unused": ["delete"]}, "gke": {}}
+PROVIDERS = {"eks": "aws", "gke": "google", "aks": "azurerm"}
+KEPT = {"eks": {"aws_iam_role.shared", "aws_iam_role_policy_attachment.shared"}, "gke": set(), "aks": set()}
+DESTROYED = {"eks": {"aws_launch_template.unused": ["delete"]}, "gke": {}, "aks": {}}
 
 
 @pytest.fixture
