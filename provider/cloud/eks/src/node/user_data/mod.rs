@@ -71,7 +71,7 @@ pub fn read(family: Family, document: &str) -> Content {
 pub fn family_of(document: &str) -> EksImageFamily {
     if document.starts_with(bottlerocket::HEADING) {
         EksImageFamily::Bottlerocket
-    } else if document.contains(nodeadm::FILE_NAME) {
+    } else if mime::is_document(document) && document.contains(nodeadm::FILE_NAME) {
         EksImageFamily::Al2023
     } else if document.contains(windows::HEADING) {
         EksImageFamily::Windows

@@ -64,7 +64,7 @@ pub fn render(text: &str, kubelet: &EksKubelet, join: Option<&Join>) -> Result<S
 pub fn read(document: &str) -> Option<Content> {
     let (mut script, tags) = split(document)?;
     let mut kubelet = EksKubelet::default();
-    if let Some((own, ours)) = script.rsplit_once(HEADING) {
+    if let Some((own, ours)) = script.rsplit_once(HEADING).filter(|(_, ours)| ours.contains(BOOTSTRAP)) {
         let (settings, call) = ours.split_once('\n')?;
         kubelet = serde_json::from_str(settings).ok()?;
         if !call.ends_with(&last_arguments(&kubelet)) || call.contains('\n') {
