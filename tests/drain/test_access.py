@@ -195,7 +195,7 @@ def test_a_service_accounts_key_reaches_the_cluster(resource, environment, home,
     assert cluster.lowest_ready() == {"web": 3}
 
 
-@pytest.mark.clouds("eks", "gke", "duplo")
+@pytest.mark.clouds("eks", "gke", "aks", "duplo")
 def test_a_token_that_expires_during_a_drain_is_renewed(resource, engine, environment, home, cluster, sandbox, cloud):
     if cloud.name == "eks":
         sandbox.eks.set_session_lifetime(TOKEN_SECONDS)
@@ -203,6 +203,9 @@ def test_a_token_that_expires_during_a_drain_is_renewed(resource, engine, enviro
     if cloud.name == "gke":
         sandbox.gke.set_token_lifetime(TOKEN_SECONDS)
         use_google_file(environment, home, sandbox.gke.authorized_user())
+    if cloud.name == "aks":
+        sandbox.aks.put_cluster(entra=True)
+        sandbox.aks.put_credentials(token_seconds=TOKEN_SECONDS)
     resource.up(cloud.inputs())
     old = load(cluster, sandbox)
     cluster.kubelets.hold_pods()

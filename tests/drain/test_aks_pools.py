@@ -47,6 +47,20 @@ def test_the_last_system_pool_is_refused_before_it_is_drained_and_can_be_replace
     assert_moved(cluster, sandbox, old)
 
 
+def test_a_destroy_beside_a_system_pool_that_takes_no_pods_needs_force(
+    resource, environment, cluster, sandbox, cloud, old
+):
+    system = cloud.create_outside(sandbox, "core", **SYSTEM, nodeTaints=["CriticalAddonsOnly=true:NoSchedule"])
+    cluster.settle()
+
+    assert_mentions(resource.destroy(fails=True).problems, "NODEGROUP_DRAIN_FORCE")
+    assert cluster.evictions(status=None) == []
+
+    environment["NODEGROUP_DRAIN_FORCE"] = "true"
+    resource.destroy()
+    assert [group.id for group in sandbox.groups()] == [system.id]
+
+
 def test_the_taint_of_a_spot_successor_is_foreseen(resource, cluster, sandbox, cloud, old):
     preview = resource.preview(cloud.inputs(desiredSize=4, capacityType="SPOT", drain=SOON))
 

@@ -36,7 +36,7 @@ def test_destroy_of_the_only_group(stack, cluster, sandbox, cloud, block):
     assert_destroyed_with_a_warning(stack, sandbox)
 
 
-@pytest.mark.clouds("eks", "gke")
+@pytest.mark.clouds("eks", "gke", "aks")
 def test_destroy_of_all_groups_in_parallel(stack, cluster, sandbox, cloud, block):
     stack.write(Program({name: Declared(cloud.inputs(block)) for name in ("first", "second", "third")}))
     stack.up()
@@ -45,7 +45,7 @@ def test_destroy_of_all_groups_in_parallel(stack, cluster, sandbox, cloud, block
     assert_destroyed_with_a_warning(stack, sandbox)
 
 
-@pytest.mark.clouds("eks", "gke")
+@pytest.mark.clouds("eks", "gke", "aks")
 @pytest.mark.parametrize("failed", ["create", "drain"])
 def test_destroy_after_a_failed_replacement(stack, cluster, sandbox, cloud, block, failed):
     stack.declare(cloud.inputs(block))
@@ -170,7 +170,7 @@ def test_a_group_that_may_get_nodes_is_no_teardown_even_if_no_pod_may_use_them(
     assert sandbox.group().name.startswith("other")
 
 
-@pytest.mark.clouds("gke", "scaleway", "duplo")
+@pytest.mark.clouds("gke", "aks", "scaleway", "duplo")
 def test_a_group_that_is_parked_at_zero_does_not_hold_up_a_destroy(resource, engine, cluster, sandbox, cloud):
     resource.up(cloud.inputs())
     load(cluster, sandbox)

@@ -146,12 +146,12 @@ def test_a_group_whose_machines_have_not_joined_is_no_teardown(resource, cluster
     assert_nothing_moved(cluster, sandbox, old)
 
 
-@pytest.mark.clouds("eks", "gke")
+@pytest.mark.clouds("eks", "gke", "aks")
 def test_an_autoscaler_that_needs_no_group_is_given_a_pod_to_act_on(resource, engine, cluster, sandbox, cloud, old):
     if cloud.name == "eks":
         sandbox.eks.put_cluster(auto_mode=True)
     else:
-        sandbox.gke.put_cluster(auto_provisioning=True)
+        getattr(sandbox, cloud.name).put_cluster(auto_provisioning=True)
     load(cluster, sandbox)
 
     with engine.when(cluster.evictions, cluster.kubelets.add_loose_node):

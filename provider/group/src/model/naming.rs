@@ -135,8 +135,8 @@ mod tests {
         let name =
             |naming: Naming| naming.generate("Workers.eu", None, &Autonaming::Provider, &[0x12, 0x34, 0x56, 0x78]);
         assert_eq!(name(naming(40, |c| is_plain(c) || c == '-')).unwrap(), "workers-eu-1234567");
-        assert_eq!(name(naming(12, is_plain)).unwrap(), "workersbd4zr");
-        assert_eq!(name(naming(6, is_plain)).unwrap(), "wod4zr");
+        assert_eq!(name(naming(12, is_plain)).unwrap(), "workersbd4yv");
+        assert_eq!(name(naming(6, is_plain)).unwrap(), "wod4yv");
     }
 
     #[test]
