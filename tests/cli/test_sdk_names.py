@@ -27,8 +27,8 @@ def typescript_members(enum):
 
 
 def breaks(text):
-    """After how many letters and digits each word ends."""
-    words = re.findall(r"[A-Za-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", " ", text))
+    """After how many letters and digits each word ends. An acronym is a word, as in VnetDNS and OCIContainer."""
+    words = re.findall(r"[A-Za-z0-9]+", re.sub(r"(?<=\w)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z]{2})", " ", text))
     return {len("".join(words[: count + 1])) for count in range(len(words))}
 
 

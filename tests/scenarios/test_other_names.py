@@ -80,7 +80,7 @@ def test_a_declaration_with_no_cloud_block_is_told_where_its_cluster_goes(plugin
 
 @pytest.mark.clouds("gke")
 def test_a_common_word_in_another_place_gets_no_wrong_input(plugin, cloud):
-    failures = plugin.check(cloud.inputs(count=3, drain={"type": "soft"}, subnetIds=["a"], minSize=[1])).failures
+    failures = plugin.check(cloud.inputs(disabled=3, drain={"type": "soft"}, subnetIds=["a"], minSize=[1])).failures
 
     assert len(failures) == 4
     assert advice(failures) == {}

@@ -1,6 +1,7 @@
 """Microsoft's Python client drives the sandbox: operations, errors and throttling."""
 
 import pytest
+from azure.core.exceptions import ServiceResponseError
 
 from support import sandbox_aks as seeded
 from vendors.aks_client import LEAST, PLACE, Client, refusal
@@ -122,3 +123,12 @@ def test_each_bucket_runs_dry_by_itself(aks, sandbox):
     reads = next(count for count in range(200) if aks.send("GET", POOL).status_code == 429)
     assert 59 <= reads < 100
     assert aks.clusters.get(*PLACE).name == seeded.CLUSTER
+
+
+def test_an_answer_can_be_lost_over_tls(aks, sandbox):
+    sandbox.fault("lost_answer", "CreateAgentPool")
+
+    with pytest.raises(ServiceResponseError):
+        aks.create()
+
+    assert aks.get()["count"] == 2

@@ -44,7 +44,10 @@ pub fn vm_size(name: &str) -> Option<&'static VmSize> {
 
 /// Compute's list, without the fields about disks.
 pub fn vm_sizes() -> Value {
-    let view = |VmSize { name, machine, .. }: &VmSize| json!({"name": name, "numberOfCores": machine.cpus, "memoryInMB": machine.memory_mib});
+    let view = |size: &VmSize| {
+        let Machine { cpus, memory_mib, .. } = size.machine;
+        json!({"name": size.name, "numberOfCores": cpus, "memoryInMB": memory_mib})
+    };
     json!({"value": VM_SIZES.iter().map(view).collect::<Value>()})
 }
 

@@ -24,12 +24,9 @@ pub fn name_prefix(pool: &Pool) -> String {
 }
 
 fn resource_id(pool: &Pool, resource_group: &str, node: &str) -> String {
-    let (subscription, scale_set) = (&pool.place.subscription, name_prefix(pool));
-    let scale_sets = "providers/Microsoft.Compute/virtualMachineScaleSets";
-    let instance = number_in_name(node);
-    format!(
-        "/subscriptions/{subscription}/resourceGroups/{resource_group}/{scale_sets}/{scale_set}/virtualMachines/{instance}"
-    )
+    let group = format!("/subscriptions/{}/resourceGroups/{resource_group}", pool.place.subscription);
+    let scale_set = format!("{group}/providers/Microsoft.Compute/virtualMachineScaleSets/{}", name_prefix(pool));
+    format!("{scale_set}/virtualMachines/{}", number_in_name(node))
 }
 
 /// Kubernetes has the resource group in lower case, and AKS does not.

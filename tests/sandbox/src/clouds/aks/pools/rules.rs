@@ -85,7 +85,7 @@ fn check_subnets(properties: &Value, cluster: &Cluster) -> Result<()> {
     let shared = cluster.pools.first().and_then(|first| network(first.text("vnetSubnetID")));
     for subnet in ["vnetSubnetID", "podSubnetID"].into_iter().filter_map(|name| properties[name].as_str()) {
         let is_id = matches_pattern!(
-            r"(?i)^/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Network/virtualNetworks/[^/]+/subnets/[^/]+$",
+            r"(?i)^/subscriptions/.+/providers/Microsoft\.Network/virtualNetworks/[^/]+/subnets/[^/]+$",
             subnet
         );
         require(is_id, format!("'{subnet}' is not the resource id of a subnet."))?;
