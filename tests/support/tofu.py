@@ -1,4 +1,4 @@
-"""The real OpenTofu with the AWS and Google providers, kept offline. tools/peer.mk installs them."""
+"""The real OpenTofu with the AWS, Google and Azure providers, kept offline. tools/peer.mk installs them."""
 
 import json
 import subprocess
@@ -19,7 +19,11 @@ PLUGINS = PREFIX / "plugins"
 # Only so that a command that hangs fails its test.
 COMMAND_DEADLINE_SECONDS = 900
 # The cleared environment gives the endpoints, the credentials and the place.
-PROVIDER_SETTINGS: dict[str, dict[str, Any]] = {"aws": {"skip_metadata_api_check": True}, "google": {}}
+PROVIDER_SETTINGS: dict[str, dict[str, Any]] = {
+    "aws": {"skip_metadata_api_check": True},
+    "google": {},
+    "azurerm": {"features": {}, "resource_provider_registrations": "none", "use_cli": False, "use_msi": False},
+}
 
 
 def requirements(provider: str) -> dict[str, Any]:
@@ -59,13 +63,16 @@ class Tofu:
 
 @contextmanager
 def offline_tofu(directory: Path, provider: str, environment: Mapping[str, str]) -> Iterator[Tofu]:
-    """Add the provider, `aws` or `google`, to the root module in `directory`. `environment` is a cleared one."""
+    """Add the provider, one of PROVIDER_SETTINGS, to the root module in `directory`. `environment` is a cleared one."""
     settings = requirements(provider) | {"provider": {provider: PROVIDER_SETTINGS[provider]}}
     (directory / "provider.tf.json").write_text(json.dumps(settings))
     with _refusing_proxy() as proxy:
         offline = {"CHECKPOINT_DISABLE": "1", "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
         unattended = {"TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "PATH": f"{TOFU.parent}:{environment['PATH']}"}
-        tofu = Tofu(directory, {**environment, **offline, **unattended})
+        # The Azure provider takes its endpoints from this host alone, and would list every resource provider there.
+        host = environment["AZURE_AUTHORITY_HOST"].removeprefix("https://")
+        azure = {"ARM_METADATA_HOSTNAME": host, "ARM_PROVIDER_ENHANCED_VALIDATION": "false"}
+        tofu = Tofu(directory, {**environment, **offline, **unattended, **azure})
         tofu.run("init", f"-plugin-dir={PLUGINS}")
         yield tofu
 

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from bench.provider import chart, commands, footprint, processes, tables, waits
+from bench.provider import chart, commands, footprint, limits, processes, tables, waits
 from bench.provider.stage import CLOUDS_BY_NAME, Options
 from support import paths, plugin, tofu
 from support.environment import clear_own_environment
@@ -24,6 +24,7 @@ PARTS = {
     "waits": waits.measure,
     "memory": footprint.memory,
     "scale": footprint.scale,
+    "limits": limits.measure,
     "cli": commands.measure,
 }
 
@@ -38,7 +39,7 @@ def parse_options() -> Options:
     add("--sizes", nargs=3, type=int, default=[1, 30, 300], help="groups: few (`cli` only), some, and many")
     add("--repeats", nargs=3, type=int, default=[9, 7, 5], help="of each command of `cli` at each size; 0 omits it")
     add("--starts", type=int, default=15, help="how often `start` starts each plugin")
-    add("--durations", nargs=2, type=float, default=[30, 300], help="least and most seconds of an operation in `waits`")
+    add("--durations", nargs=2, type=float, default=[30, 300], help="least and most seconds of a long operation")
     add("--latency", type=float, default=0.05, help="seconds of each API call")
     add("--seed", type=int, default=1, help="of the durations")
     add("--plugin", type=Path, required=True, help="the binary to measure")

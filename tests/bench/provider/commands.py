@@ -36,7 +36,8 @@ def _grow(options: Options, stage: Stage, cloud: str, language: str) -> list[Row
         if not repeats:
             continue
         stage.set_pace(seconds=0, latency=0)
-        stack.write(Program(dict.fromkeys(group_names(groups), Declared(group_inputs(cloud, NODES)))))
+        names = enumerate(group_names(groups))
+        stack.write(Program({name: Declared(group_inputs(cloud, NODES, number)) for number, name in names}))
         _run(stack, options.plugin, *UP, f"--parallel={groups}", PULUMI_SKIP_CHECKPOINTS="true")
         stage.set_pace(seconds=0, latency=options.latency)
         for command in options.commands:

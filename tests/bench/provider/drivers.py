@@ -22,6 +22,7 @@ from bench.provider.stage import (
     SUBNETS,
     Row,
     Stage,
+    aks_cluster,
     count_requests,
     group_inputs,
     group_names,
@@ -33,7 +34,7 @@ from support.sandbox_eks import CLUSTER, NODE_ROLE_ARN
 
 STEPS = ("create", "refresh", "update", "delete")
 NODES_AFTER = {"create": NODES, "refresh": NODES, "update": GROWN_NODES}
-PEERS = {"eks": "aws", "gke": "google"}
+PEERS = {"eks": "aws", "gke": "google", "aks": "azurerm"}
 MEMORY_SAMPLE_SECONDS = 0.1
 
 
@@ -53,8 +54,7 @@ class Ours:
 
     def preview(self, step: str) -> None:
         """What `pulumi up` does first, in a process of its own."""
-        inputs = group_inputs(self.cloud, NODES_AFTER[step])
-        self.engine.together(*(partial(resource.preview, inputs) for resource in self.resources))
+        self.engine.together(*(partial(each.preview, self._inputs(step, each)) for each in self.resources))
 
     def take(self, step: str) -> Done:
         with self.engine.command(runs_program=True) as plugin:
@@ -67,9 +67,12 @@ class Ours:
             id = resource.id
             resource.destroy()
             return id, time.time()
-        run = resource.refresh() if step == "refresh" else resource.up(group_inputs(self.cloud, NODES_AFTER[step]))
+        run = resource.refresh() if step == "refresh" else resource.up(self._inputs(step, resource))
         assert run.operation == ("same" if step == "refresh" else step), run
         return resource.id, time.time()
+
+    def _inputs(self, step: str, resource: Resource) -> dict[str, Any]:
+        return group_inputs(self.cloud, NODES_AFTER[step], self.resources.index(resource))
 
 
 class Peer:
@@ -119,6 +122,11 @@ class Peer:
             pool = {"name": "${each.key}", "cluster": sandbox_gke.CLUSTER_ID, "node_count": nodes}
             pool["node_config"] = {"machine_type": machine, "labels": labels}
             return {"resource": {"google_container_node_pool": {"groups": each | pool}}}
+        if self.cloud == "aks":
+            each = {"for_each": {name: aks_cluster(number) for number, name in enumerate(group_names(self.groups))}}
+            pool = {"name": "${each.key}", "kubernetes_cluster_id": "${each.value}", "node_count": nodes}
+            pool |= {"vm_size": machine, "node_labels": labels}
+            return {"resource": {"azurerm_kubernetes_cluster_node_pool": {"groups": each | pool}}}
         group = {"node_group_name": "${each.key}", "cluster_name": CLUSTER, "node_role_arn": NODE_ROLE_ARN}
         group |= {"subnet_ids": SUBNETS, "instance_types": [machine], "labels": labels}
         group["scaling_config"] = {"min_size": nodes, "desired_size": nodes, "max_size": nodes}

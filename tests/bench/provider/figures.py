@@ -7,9 +7,9 @@ from statistics import median
 
 from bench.provider.stage import Row
 
-TITLES = {"eks": "EKS", "gke": "GKE", "scaleway": "Scaleway", "duplo": "DuploCloud"}
-PEER_TITLES = {"aws": "AWS provider", "google": "Google provider"}
-REFERENCES = {"eks": "AWS provider", "gke": "Google provider"}
+TITLES = {"eks": "EKS", "gke": "GKE", "aks": "AKS", "scaleway": "Scaleway", "duplo": "DuploCloud"}
+PEER_TITLES = {"aws": "AWS provider", "google": "Google provider", "azurerm": "Azure provider"}
+REFERENCES = {"eks": "AWS provider", "gke": "Google provider", "aks": "Azure provider"}
 COMPUTED = "baseline, computed"
 MEMORY_TARGET_FROM_GROUPS = 30
 
@@ -105,6 +105,14 @@ def scale(part: Row) -> Iterator[Figure]:
             yield Figure(what, unit, value(many), value(some), f"ours at {some['groups']}", target)
 
 
+def limits(part: Row) -> Iterator[Figure]:
+    for row in part["rows"]:
+        what = f"{TITLES[row['cloud']]}: throttled calls, {row['step']} at {row['groups']}"
+        yield Figure(
+            what, "", tally([row], "throttled").total(), tally([row], "reads", "writes").total(), "all calls", 0
+        )
+
+
 def cli(part: Row) -> Iterator[Figure]:
     for row in part["rows"]:
         floor, trips = median(row["floor"]), row["allowed_trips"]
@@ -114,7 +122,7 @@ def cli(part: Row) -> Iterator[Figure]:
         yield Figure(what, "s", median(row["ours"]), floor, against, target)
 
 
-OF_PART = {"start": start, "waits": waits, "memory": memory, "scale": scale, "cli": cli}
+OF_PART = {"start": start, "waits": waits, "memory": memory, "scale": scale, "limits": limits, "cli": cli}
 
 
 def amount(value: float, unit: str = "") -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from support import sandbox_aks
 from support.clouds import CLOUDS
 from support.environment import cleared_environment
 from support.sandbox import Request, Sandbox
@@ -19,6 +20,8 @@ CLOUDS_BY_NAME = {cloud.name: cloud for cloud in CLOUDS}
 SUBNETS = PRIVATE_SUBNETS[:2]
 # A resize is the one update that takes time on every cloud.
 NODES, GROWN_NODES = 2, 3
+# An AKS cluster holds 100 pools, one of which is its System pool.
+POOLS_PER_CLUSTER = 99
 
 Row = dict[str, Any]
 Result = TypeVar("Result")
@@ -63,6 +66,8 @@ def fresh_stage(folder: Path, groups: int) -> Iterator[Stage]:
         sandbox.eks.set_group_quota(groups)
         sandbox.gke.set_operation_quota(groups)
         sandbox.scaleway.put_cluster(startup_seconds=0, max_nodes=groups * GROWN_NODES)
+        for number in range(0, groups, POOLS_PER_CLUSTER):
+            sandbox.aks.put_cluster(aks_cluster(number).rsplit("/", 1)[1])
         stage = Stage(sandbox, home, cleared_environment(home, sandbox.url) | {"TMPDIR": str(home)})
         stage.set_pace(seconds=0, latency=0)
         yield stage
@@ -72,17 +77,23 @@ def group_names(groups: int) -> list[str]:
     return [f"group{number}" for number in range(groups)]
 
 
-def group_inputs(cloud: str, nodes: int) -> dict[str, Any]:
+def aks_cluster(number: int) -> str:
+    """The id of the cluster that holds the group with this number."""
+    return f"{sandbox_aks.CLUSTER_ID}{number // POOLS_PER_CLUSTER or ''}"
+
+
+def group_inputs(cloud: str, nodes: int, number: int) -> dict[str, Any]:
     """On EKS they name the role and the subnets, as the peer's must."""
-    block = {"nodeRoleArn": NODE_ROLE_ARN, "subnetIds": SUBNETS} if cloud == "eks" else {}
-    return CLOUDS_BY_NAME[cloud].inputs(block, desiredSize=nodes, labels={"tier": "web"})
+    blocks = {"eks": {"nodeRoleArn": NODE_ROLE_ARN, "subnetIds": SUBNETS}, "aks": {"cluster": aks_cluster(number)}}
+    return CLOUDS_BY_NAME[cloud].inputs(blocks.get(cloud), desiredSize=nodes, labels={"tier": "web"})
 
 
 def count_requests(requests: Sequence[Request]) -> Row:
-    """The reads and the writes, each by operation."""
+    """The reads, the writes, and those of both that were throttled, each by operation."""
     return {
         "reads": Counter(request.operation for request in requests if not request.write),
         "writes": Counter(request.operation for request in requests if request.write),
+        "throttled": Counter(request.operation for request in requests if request.status == 429),
     }
 
 

@@ -19,6 +19,11 @@ HEADINGS = {
     ),
     "memory": "Memory\n\nThe provider's process alone, over a lifecycle of all the groups at once.",
     "scale": f"Growth\n\nA lifecycle of all the groups at once, with operations of {OPERATION_SECONDS} s.",
+    "limits": (
+        "Rate limits\n\n{sizes[2]} pools at once, on as few clusters as hold them, under the token buckets that AKS"
+        " documents. Each step begins with full buckets, and a create or an update with its preview. Operations take"
+        " {durations[0]:g} to {durations[1]:g} s."
+    ),
     "cli": (
         "Commands that change nothing\n\nMedians of {repeats[0]}, {repeats[1]} and {repeats[2]} runs at {sizes[0]},"
         " {sizes[1]} and {sizes[2]} groups. The floor is a provider that does nothing. The target is 10% above it, plus"
@@ -32,7 +37,9 @@ def render(name: str, part: Row) -> str:
     header = ["What", "Ours", "Other", "Which is", "Ratio", "At most", "Holds"]
     blocks = [heading, _table(header, map(_judged, figures.OF_PART[name](part)))]
     if name == "waits":
-        blocks += [_delays_by_step(part["rows"]), _requests_by_step(part["rows"])]
+        blocks += [_delays_by_step(part["rows"]), _requests_by_step(part["rows"], ("preview", *STEPS))]
+    if name == "limits":
+        blocks.append(_requests_by_step(part["rows"], STEPS))
     if name == "scale":
         blocks.append(_requests_by_size(part["rows"]))
     if name == "cli":
@@ -77,8 +84,8 @@ def _operation_lines(title: str, columns: list[list[Row]]) -> list[list[object]]
     ]
 
 
-def _requests_by_step(rows: list[Row]) -> str:
-    names, lines = ("preview", *STEPS), []
+def _requests_by_step(rows: list[Row], names: Sequence[str]) -> str:
+    lines = []
     for who, steps in _by_subject(rows):
         lines += _operation_lines(who, [*(select(steps, step=name) for name in names), steps])
     return _table(["Requests", "Operation", *names, "all"], lines)
