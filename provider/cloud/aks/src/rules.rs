@@ -67,7 +67,7 @@ fn machines(spec: &Spec<Aks>, faults: &mut Faults) {
         }
     }
     if spec.disk_size_gb.is_some_and(|size| size > LARGEST_DISK_GB) {
-        faults.refuse("diskSizeGb", format!("must be at most {LARGEST_DISK_GB} on AKS"));
+        faults.warn("diskSizeGb", format!("is over {LARGEST_DISK_GB}, which AKS may refuse"));
     }
     if matches!(spec.capacity_type, Some(CapacityType::Preemptible | CapacityType::CapacityBlock)) {
         faults.refuse(
@@ -102,7 +102,7 @@ fn labels_and_tags(spec: &Spec<Aks>, faults: &mut Faults) {
     for key in spec.tags.keys() {
         let path = Path::from("tags").key(key);
         if key.contains(['<', '>', '%', '&', '\\', '?', '/']) {
-            faults.refuse_key(path, "a tag's key on Azure has none of < > % & \\ ? /");
+            faults.warn(path, "Azure may refuse a key with any of < > % & \\ ? /");
         } else if !keys.insert(key.to_ascii_lowercase()) {
             faults.refuse_key(path, "differs from another key only in its case, which Azure ignores; keep one");
         }
