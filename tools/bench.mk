@@ -11,7 +11,7 @@ BENCH_ONLY_UPGRADE = $(if $(BENCH_PROVIDER_PARTS),,$(PARTS))
 
 .PHONY: bench bench-drain bench-programs
 
-bench: $(if $(BENCH_PLUGIN)$(BENCH_IS_DEBUG),,build) bench-programs $(PEER) $(PULUMI_TOOLS) $(PYTHON_SDK) $(NODE_SDK) ## Measure the provider beside its peers. PARTS="start waits memory scale cli upgrade" chooses; BENCH_FLAGS=--help lists the options
+bench: $(if $(BENCH_PLUGIN)$(BENCH_IS_DEBUG),,build) bench-programs $(PEER) $(PULUMI_TOOLS) $(PYTHON_SDK) $(NODE_SDK) ## Measure the provider beside its peers. PARTS="start waits memory scale limits cli upgrade" chooses; BENCH_FLAGS=--help lists the options
 ifeq ($(BENCH_ONLY_UPGRADE),)
 	@PYTHONPATH=tests $(VENV)/bin/python -m bench.provider --plugin "$(or $(BENCH_PLUGIN),$(BENCH_BUILT)/$(PLUGIN))" \
 		--floor $(BENCH_BUILT)/examples/floor --sandbox $(BENCH_BUILT)/nodegroup-sandbox \

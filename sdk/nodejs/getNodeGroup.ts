@@ -37,6 +37,10 @@ export interface GetNodeGroupArgs {
 
 export interface GetNodeGroupResult {
     /**
+     * An Azure AKS agent pool, as it stands.
+     */
+    readonly aks?: outputs.AksDetails;
+    /**
      * Whether the cloud repairs or replaces unhealthy nodes.
      */
     readonly autoRepair?: boolean;
@@ -58,7 +62,7 @@ export interface GetNodeGroupResult {
      */
     readonly cloudStatus: string;
     /**
-     * When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+     * When the group was created, in RFC 3339. Absent where the cloud does not tell.
      */
     readonly createdAt?: string;
     /**
@@ -99,7 +103,7 @@ export interface GetNodeGroupResult {
      */
     readonly id: string;
     /**
-     * The machine types of the nodes. GKE and Scaleway take one.
+     * The machine types of the nodes. Only EKS and DuploCloud take several.
      */
     readonly instanceTypes?: string[];
     /**
@@ -144,7 +148,7 @@ export interface GetNodeGroupResult {
      */
     readonly taints?: outputs.Taint[];
     /**
-     * When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+     * When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
      */
     readonly updatedAt?: string;
     /**

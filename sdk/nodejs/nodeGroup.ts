@@ -41,6 +41,8 @@ import * as utilities from "./utilities";
  * pulumi import nodegroup:index:NodeGroup workers 'projects/<project>/locations/<location>/clusters/<cluster>/nodePools/<name>'
  * pulumi import nodegroup:index:NodeGroup workers '<project>/<location>/<cluster>/<name>'
  * pulumi import nodegroup:index:NodeGroup workers '<location>/<cluster>/<name>'
+ * # AKS
+ * pulumi import nodegroup:index:NodeGroup workers '/subscriptions/<subscription>/resourceGroups/<group>/providers/Microsoft.ContainerService/managedClusters/<cluster>/agentPools/<name>'
  * # Scaleway
  * pulumi import nodegroup:index:NodeGroup workers '<region>/<uuid>'
  * # DuploCloud
@@ -87,6 +89,10 @@ export class NodeGroup extends pulumi.CustomResource {
     }
 
     /**
+     * An Azure AKS agent pool, as it stands.
+     */
+    declare public readonly aks: pulumi.Output<outputs.AksDetails | undefined>;
+    /**
      * Whether the cloud repairs or replaces unhealthy nodes.
      */
     declare public readonly autoRepair: pulumi.Output<boolean | undefined>;
@@ -108,7 +114,7 @@ export class NodeGroup extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly cloudStatus: pulumi.Output<string>;
     /**
-     * When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+     * When the group was created, in RFC 3339. Absent where the cloud does not tell.
      */
     declare public /*out*/ readonly createdAt: pulumi.Output<string | undefined>;
     /**
@@ -145,7 +151,7 @@ export class NodeGroup extends pulumi.CustomResource {
      */
     declare public readonly gke: pulumi.Output<outputs.GkeDetails | undefined>;
     /**
-     * The machine types of the nodes. GKE and Scaleway take one.
+     * The machine types of the nodes. Only EKS and DuploCloud take several.
      */
     declare public readonly instanceTypes: pulumi.Output<string[] | undefined>;
     /**
@@ -190,7 +196,7 @@ export class NodeGroup extends pulumi.CustomResource {
      */
     declare public readonly taints: pulumi.Output<outputs.Taint[] | undefined>;
     /**
-     * When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+     * When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
      */
     declare public /*out*/ readonly updatedAt: pulumi.Output<string | undefined>;
     /**
@@ -220,6 +226,7 @@ export class NodeGroup extends pulumi.CustomResource {
         opts = opts || {};
         if (opts.id) {
             const state = argsOrState as NodeGroupState | undefined;
+            resourceInputs["aks"] = state?.aks;
             resourceInputs["autoRepair"] = state?.autoRepair;
             resourceInputs["autoscaling"] = state?.autoscaling;
             resourceInputs["capacityType"] = state?.capacityType;
@@ -251,6 +258,7 @@ export class NodeGroup extends pulumi.CustomResource {
             resourceInputs["waitForReady"] = state?.waitForReady;
         } else {
             const args = argsOrState as NodeGroupArgs | undefined;
+            resourceInputs["aks"] = args?.aks;
             resourceInputs["autoRepair"] = args?.autoRepair;
             resourceInputs["autoscaling"] = args?.autoscaling;
             resourceInputs["capacityType"] = args?.capacityType;
@@ -291,6 +299,10 @@ export class NodeGroup extends pulumi.CustomResource {
  */
 export interface NodeGroupState {
     /**
+     * An Azure AKS agent pool, as it stands.
+     */
+    aks?: pulumi.Input<inputs.AksDetailsArgs | undefined>;
+    /**
      * Whether the cloud repairs or replaces unhealthy nodes.
      */
     autoRepair?: pulumi.Input<boolean | undefined>;
@@ -312,7 +324,7 @@ export interface NodeGroupState {
      */
     cloudStatus?: pulumi.Input<string | undefined>;
     /**
-     * When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+     * When the group was created, in RFC 3339. Absent where the cloud does not tell.
      */
     createdAt?: pulumi.Input<string | undefined>;
     /**
@@ -349,7 +361,7 @@ export interface NodeGroupState {
      */
     gke?: pulumi.Input<inputs.GkeDetailsArgs | undefined>;
     /**
-     * The machine types of the nodes. GKE and Scaleway take one.
+     * The machine types of the nodes. Only EKS and DuploCloud take several.
      */
     instanceTypes?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
@@ -394,7 +406,7 @@ export interface NodeGroupState {
      */
     taints?: pulumi.Input<pulumi.Input<inputs.TaintArgs>[] | undefined>;
     /**
-     * When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+     * When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
      */
     updatedAt?: pulumi.Input<string | undefined>;
     /**
@@ -416,6 +428,10 @@ export interface NodeGroupState {
  * The set of arguments for constructing a NodeGroup resource.
  */
 export interface NodeGroupArgs {
+    /**
+     * Makes the group an Azure AKS agent pool. Ids are Azure's resource ids, in any letter case.
+     */
+    aks?: pulumi.Input<inputs.AksArgs | undefined>;
     /**
      * Whether the cloud repairs or replaces unhealthy nodes.
      */
@@ -459,7 +475,7 @@ export interface NodeGroupArgs {
      */
     gke?: pulumi.Input<inputs.GkeArgs | undefined>;
     /**
-     * The machine types of the nodes. GKE and Scaleway take one.
+     * The machine types of the nodes. Only EKS and DuploCloud take several.
      */
     instanceTypes?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**

@@ -38,6 +38,7 @@ export class Provider extends pulumi.ProviderResource {
         opts = opts || {};
         {
             resourceInputs["aws"] = pulumi.output(args?.aws).apply(JSON.stringify);
+            resourceInputs["azure"] = pulumi.output(args?.azure).apply(JSON.stringify);
             resourceInputs["duplo"] = pulumi.output(args?.duplo).apply(JSON.stringify);
             resourceInputs["google"] = pulumi.output(args?.google).apply(JSON.stringify);
             resourceInputs["scaleway"] = pulumi.output(args?.scaleway).apply(JSON.stringify);
@@ -55,6 +56,11 @@ export interface ProviderArgs {
      * How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
      */
     aws?: pulumi.Input<inputs.AwsSettingsArgs | undefined>;
+    /**
+     * How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+     * the `AZURE_` variables of Azure's SDKs, and from `az login`.
+     */
+    azure?: pulumi.Input<inputs.AzureSettingsArgs | undefined>;
     /**
      * How to reach DuploCloud.
      */

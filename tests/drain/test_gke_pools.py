@@ -5,6 +5,7 @@ import pytest
 from drain.stage import PATIENT, SOON, assert_moved, assert_still_serving, load
 from guards.servers import Answer, Server, issue_certificate
 from support.checks import assert_mentions
+from support.sandbox_gke import REGIONAL_CLUSTER_ID, REGIONAL_ZONES
 
 pytestmark = pytest.mark.clouds("gke")
 
@@ -30,6 +31,23 @@ def test_a_flex_start_successor_gets_its_nodes_from_its_autoscaler(resource, eng
     assert_moved(cluster, sandbox, old)
     assert cluster.lowest_ready()["web"] >= 3
     assert {write.status for write in sandbox.writes()} == {200}
+
+
+@pytest.mark.parametrize(("before", "after"), [(3, 2), (2, 3)], ids=["a zone goes", "a fixed total is spread"])
+def test_a_change_of_zones_that_takes_nodes_away_keeps_the_budget(resource, cluster, sandbox, cloud, before, after):
+    def in_zones(count):
+        block = {"cluster": REGIONAL_CLUSTER_ID, "nodeLocations": REGIONAL_ZONES[:count]}
+        return cloud.inputs(block, desiredSize=6)
+
+    resource.up(in_zones(before))
+    old = load(cluster, sandbox)
+
+    run = resource.up(in_zones(after))
+
+    assert_mentions(run.log, "replaces the group", "gke.nodeLocations", "IN_PLACE")
+    assert (len(sandbox.group().zones), len(sandbox.group().nodes)) == (after, 6)
+    assert cluster.lowest_ready()["web"] >= 3
+    assert_moved(cluster, sandbox, old)
 
 
 def test_no_pod_is_evicted_in_the_hope_of_a_queued_node(resource, cluster, sandbox, cloud):

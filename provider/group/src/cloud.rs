@@ -89,6 +89,12 @@ pub trait Cloud: Send + Sync + Sized + 'static {
         Spread::FLAT
     }
 
+    /// The input, other than a size, whose live change would make the cloud take some nodes away by itself. The upgrade
+    /// strategy decides about such a change as it does about a roll.
+    fn input_that_removes_nodes(_desired: &Spec<Self>, _observed: &Spec<Self>) -> Option<Path> {
+        None
+    }
+
     /// How such a group gets more nodes.
     fn growth(_spec: &Spec<Self>) -> Growth {
         Growth::Resize

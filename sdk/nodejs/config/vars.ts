@@ -22,6 +22,18 @@ Object.defineProperty(exports, "aws", {
 });
 
 /**
+ * How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+ * the `AZURE_` variables of Azure's SDKs, and from `az login`.
+ */
+export declare const azure: outputs.AzureSettings | undefined;
+Object.defineProperty(exports, "azure", {
+    get() {
+        return __config.getObject<outputs.AzureSettings>("azure");
+    },
+    enumerable: true,
+});
+
+/**
  * How to reach DuploCloud.
  */
 export declare const duplo: outputs.DuploSettings | undefined;

@@ -7,6 +7,720 @@ import * as outputs from "../types/output";
 import * as enums from "../types/enums";
 
 /**
+ * Makes the group an Azure AKS agent pool. Ids are Azure's resource ids, in any letter case.
+ */
+export interface AksArgs {
+    /**
+     * Streaming of container images.
+     */
+    artifactStreamingProfile?: pulumi.Input<inputs.AksArtifactStreamingProfileArgs | undefined>;
+    /**
+     * The capacity reservation group that the machines come from.
+     */
+    capacityReservationGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+     */
+    cluster: pulumi.Input<string>;
+    /**
+     * Whether the host encrypts the temporary disk and the disks' caches.
+     */
+    enableEncryptionAtHost?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether the nodes run an image with FIPS 140 cryptography.
+     */
+    enableFips?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether the nodes can attach Ultra Disks.
+     */
+    enableUltraSsd?: pulumi.Input<boolean | undefined>;
+    /**
+     * How each GPU is divided into instances.
+     */
+    gpuInstanceProfile?: pulumi.Input<string | enums.AksGpuInstanceProfile | undefined>;
+    /**
+     * What AKS installs for GPUs.
+     */
+    gpuProfile?: pulumi.Input<inputs.AksGpuProfileArgs | undefined>;
+    /**
+     * The dedicated host group that the machines run on.
+     */
+    hostGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * Settings of the kubelet.
+     */
+    kubeletConfig?: pulumi.Input<inputs.AksKubeletConfigArgs | undefined>;
+    /**
+     * The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+     */
+    kubeletDiskType?: pulumi.Input<string | enums.AksKubeletDiskType | undefined>;
+    /**
+     * Settings of the Linux kernel.
+     */
+    linuxOsConfig?: pulumi.Input<inputs.AksLinuxOsConfigArgs | undefined>;
+    /**
+     * A DNS cache on each node.
+     */
+    localDnsProfile?: pulumi.Input<inputs.AksLocalDnsProfileArgs | undefined>;
+    /**
+     * The most pods on a node. The default depends on the cluster's network plugin.
+     */
+    maxPods?: pulumi.Input<number | undefined>;
+    /**
+     * What a Linux node shows at login, as plain text.
+     */
+    messageOfTheDay?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+     */
+    mode?: pulumi.Input<string | enums.AksMode | undefined>;
+    /**
+     * The nodes' ports, security groups and address tags.
+     */
+    networkProfile?: pulumi.Input<inputs.AksNetworkProfileArgs | undefined>;
+    /**
+     * A public address for each node.
+     */
+    nodePublicIp?: pulumi.Input<inputs.AksNodePublicIpArgs | undefined>;
+    /**
+     * The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+     */
+    osDiskType?: pulumi.Input<string | enums.AksOsDiskType | undefined>;
+    /**
+     * The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+     */
+    osSku?: pulumi.Input<string | enums.AksOsSku | undefined>;
+    /**
+     * The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+     */
+    osType?: pulumi.Input<string | enums.AksOsType | undefined>;
+    /**
+     * How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+     */
+    podIpAllocationMode?: pulumi.Input<string | enums.AksPodIpAllocationMode | undefined>;
+    /**
+     * The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+     */
+    podSubnetId?: pulumi.Input<string | undefined>;
+    /**
+     * The proximity placement group of the nodes.
+     */
+    proximityPlacementGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+     */
+    scaleDownMode?: pulumi.Input<string | enums.AksScaleDownMode | undefined>;
+    /**
+     * Trusted Launch and SSH.
+     */
+    securityProfile?: pulumi.Input<inputs.AksSecurityProfileArgs | undefined>;
+    /**
+     * The node pool snapshot that the nodes' image and version come from.
+     */
+    snapshotId?: pulumi.Input<string | undefined>;
+    /**
+     * The terms of Spot machines. Needs `capacityType: SPOT`.
+     */
+    spot?: pulumi.Input<inputs.AksSpotArgs | undefined>;
+    /**
+     * The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+     */
+    subnetId?: pulumi.Input<string | undefined>;
+    /**
+     * How AKS rolls the nodes in place, beside `upgrade`.
+     */
+    upgradeSettings?: pulumi.Input<inputs.AksUpgradeSettingsArgs | undefined>;
+    /**
+     * Settings of Windows nodes.
+     */
+    windowsProfile?: pulumi.Input<inputs.AksWindowsProfileArgs | undefined>;
+    /**
+     * The kind of workload that the nodes run. Defaults to `OCIContainer`.
+     */
+    workloadRuntime?: pulumi.Input<string | enums.AksWorkloadRuntime | undefined>;
+    /**
+     * The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+     */
+    zones?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+}
+
+/**
+ * Streaming of container images.
+ */
+export interface AksArtifactStreamingProfileArgs {
+    /**
+     * Whether containers start before their images have been pulled whole from Azure Container Registry.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+}
+
+/**
+ * An Azure AKS agent pool, as it stands.
+ */
+export interface AksDetailsArgs {
+    /**
+     * Streaming of container images.
+     */
+    artifactStreamingProfile?: pulumi.Input<inputs.AksArtifactStreamingProfileArgs | undefined>;
+    /**
+     * The capacity reservation group that the machines come from.
+     */
+    capacityReservationGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+     */
+    cluster?: pulumi.Input<string | undefined>;
+    /**
+     * The Kubernetes version in full, likewise.
+     */
+    currentOrchestratorVersion?: pulumi.Input<string | undefined>;
+    /**
+     * All the taints of the nodes, with the one that AKS adds to a Spot pool.
+     */
+    effectiveTaints?: pulumi.Input<pulumi.Input<inputs.TaintArgs>[] | undefined>;
+    /**
+     * Whether the host encrypts the temporary disk and the disks' caches.
+     */
+    enableEncryptionAtHost?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether the nodes run an image with FIPS 140 cryptography.
+     */
+    enableFips?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether the nodes can attach Ultra Disks.
+     */
+    enableUltraSsd?: pulumi.Input<boolean | undefined>;
+    /**
+     * How each GPU is divided into instances.
+     */
+    gpuInstanceProfile?: pulumi.Input<string | enums.AksGpuInstanceProfile | undefined>;
+    /**
+     * What AKS installs for GPUs.
+     */
+    gpuProfile?: pulumi.Input<inputs.AksGpuProfileArgs | undefined>;
+    /**
+     * The dedicated host group that the machines run on.
+     */
+    hostGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * Settings of the kubelet.
+     */
+    kubeletConfig?: pulumi.Input<inputs.AksKubeletConfigArgs | undefined>;
+    /**
+     * The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+     */
+    kubeletDiskType?: pulumi.Input<string | enums.AksKubeletDiskType | undefined>;
+    /**
+     * Settings of the Linux kernel.
+     */
+    linuxOsConfig?: pulumi.Input<inputs.AksLinuxOsConfigArgs | undefined>;
+    /**
+     * A DNS cache on each node.
+     */
+    localDnsProfile?: pulumi.Input<inputs.AksLocalDnsProfileArgs | undefined>;
+    /**
+     * The most pods on a node. The default depends on the cluster's network plugin.
+     */
+    maxPods?: pulumi.Input<number | undefined>;
+    /**
+     * What a Linux node shows at login, as plain text.
+     */
+    messageOfTheDay?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+     */
+    mode?: pulumi.Input<string | enums.AksMode | undefined>;
+    /**
+     * The nodes' ports, security groups and address tags.
+     */
+    networkProfile?: pulumi.Input<inputs.AksNetworkProfileArgs | undefined>;
+    /**
+     * The image that the nodes have, or are being rolled to.
+     */
+    nodeImageVersion?: pulumi.Input<string | undefined>;
+    /**
+     * A public address for each node.
+     */
+    nodePublicIp?: pulumi.Input<inputs.AksNodePublicIpArgs | undefined>;
+    /**
+     * The resource group that holds the pool's scale set.
+     */
+    nodeResourceGroup?: pulumi.Input<string | undefined>;
+    /**
+     * The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+     */
+    osDiskType?: pulumi.Input<string | enums.AksOsDiskType | undefined>;
+    /**
+     * The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+     */
+    osSku?: pulumi.Input<string | enums.AksOsSku | undefined>;
+    /**
+     * The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+     */
+    osType?: pulumi.Input<string | enums.AksOsType | undefined>;
+    /**
+     * How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+     */
+    podIpAllocationMode?: pulumi.Input<string | enums.AksPodIpAllocationMode | undefined>;
+    /**
+     * The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+     */
+    podSubnetId?: pulumi.Input<string | undefined>;
+    /**
+     * The proximity placement group of the nodes.
+     */
+    proximityPlacementGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+     */
+    scaleDownMode?: pulumi.Input<string | enums.AksScaleDownMode | undefined>;
+    /**
+     * Trusted Launch and SSH.
+     */
+    securityProfile?: pulumi.Input<inputs.AksSecurityProfileArgs | undefined>;
+    /**
+     * The node pool snapshot that the nodes' image and version come from.
+     */
+    snapshotId?: pulumi.Input<string | undefined>;
+    /**
+     * The terms of Spot machines. Needs `capacityType: SPOT`.
+     */
+    spot?: pulumi.Input<inputs.AksSpotArgs | undefined>;
+    /**
+     * The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+     */
+    subnetId?: pulumi.Input<string | undefined>;
+    /**
+     * How AKS rolls the nodes in place, beside `upgrade`.
+     */
+    upgradeSettings?: pulumi.Input<inputs.AksUpgradeSettingsArgs | undefined>;
+    /**
+     * Settings of Windows nodes.
+     */
+    windowsProfile?: pulumi.Input<inputs.AksWindowsProfileArgs | undefined>;
+    /**
+     * The kind of workload that the nodes run. Defaults to `OCIContainer`.
+     */
+    workloadRuntime?: pulumi.Input<string | enums.AksWorkloadRuntime | undefined>;
+    /**
+     * The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+     */
+    zones?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+}
+
+/**
+ * DRANET, which hands network devices to pods.
+ */
+export interface AksDranetArgs {
+    /**
+     * Defaults to `Unmanaged`.
+     */
+    mode?: pulumi.Input<string | enums.AksDranetMode | undefined>;
+}
+
+/**
+ * What AKS installs for GPUs.
+ */
+export interface AksGpuProfileArgs {
+    /**
+     * Defaults to `Install`.
+     */
+    driver?: pulumi.Input<string | enums.AksGpuDriver | undefined>;
+    /**
+     * Settings for NVIDIA's GPUs.
+     */
+    nvidia?: pulumi.Input<inputs.AksNvidiaProfileArgs | undefined>;
+}
+
+/**
+ * An IP tag of a public address.
+ */
+export interface AksIpTagArgs {
+    /**
+     * Its type, such as `RoutingPreference`.
+     */
+    ipTagType?: pulumi.Input<string | undefined>;
+    /**
+     * Its value, such as `Internet`.
+     */
+    tag?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Settings of the kubelet.
+ */
+export interface AksKubeletConfigArgs {
+    /**
+     * The unsafe sysctls that pods may set, such as `net.*`.
+     */
+    allowedUnsafeSysctls?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The most log files of a container.
+     */
+    containerLogMaxFiles?: pulumi.Input<number | undefined>;
+    /**
+     * The size in MB at which a container's log is rotated.
+     */
+    containerLogMaxSizeMb?: pulumi.Input<number | undefined>;
+    /**
+     * Whether containers are held to their CPU limits. Defaults to true.
+     */
+    cpuCfsQuota?: pulumi.Input<boolean | undefined>;
+    /**
+     * The period over which those limits count, such as `100ms`.
+     */
+    cpuCfsQuotaPeriod?: pulumi.Input<string | undefined>;
+    /**
+     * Defaults to `none`.
+     */
+    cpuManagerPolicy?: pulumi.Input<string | enums.AksCpuManagerPolicy | undefined>;
+    /**
+     * Whether the kubelet refuses to start on a node with swap.
+     */
+    failSwapOn?: pulumi.Input<boolean | undefined>;
+    /**
+     * The percentage of the disk in use above which unused images are removed. Defaults to 85.
+     */
+    imageGcHighThreshold?: pulumi.Input<number | undefined>;
+    /**
+     * The percentage below which none is. Defaults to 80.
+     */
+    imageGcLowThreshold?: pulumi.Input<number | undefined>;
+    /**
+     * The most processes of a pod; -1 for no limit.
+     */
+    podMaxPids?: pulumi.Input<number | undefined>;
+    /**
+     * Defaults to `none`.
+     */
+    topologyManagerPolicy?: pulumi.Input<string | enums.AksTopologyManagerPolicy | undefined>;
+}
+
+/**
+ * Settings of the Linux kernel.
+ */
+export interface AksLinuxOsConfigArgs {
+    /**
+     * The size of each node's swap file in MB. Needs `kubeletConfig.failSwapOn: false`.
+     */
+    swapFileSizeMb?: pulumi.Input<number | undefined>;
+    /**
+     * Kernel parameters.
+     */
+    sysctls?: pulumi.Input<inputs.AksSysctlsArgs | undefined>;
+    /**
+     * When memory is compacted for them: `always`, `defer`, `defer+madvise`, `madvise` or `never`.
+     */
+    transparentHugePageDefrag?: pulumi.Input<string | undefined>;
+    /**
+     * When transparent huge pages are used: `always`, `madvise` or `never`.
+     */
+    transparentHugePageEnabled?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * How the cache treats one DNS zone.
+ */
+export interface AksLocalDnsOverrideArgs {
+    /**
+     * The longest time for which an answer is kept.
+     */
+    cacheDurationInSeconds?: pulumi.Input<number | undefined>;
+    /**
+     * The server behind the cache.
+     */
+    forwardDestination?: pulumi.Input<string | enums.AksLocalDnsForwardDestination | undefined>;
+    /**
+     * How one of several servers is chosen.
+     */
+    forwardPolicy?: pulumi.Input<string | enums.AksLocalDnsForwardPolicy | undefined>;
+    /**
+     * The most queries in flight.
+     */
+    maxConcurrent?: pulumi.Input<number | undefined>;
+    /**
+     * How the cache reaches the server behind it.
+     */
+    protocol?: pulumi.Input<string | enums.AksLocalDnsProtocol | undefined>;
+    /**
+     * Which queries are logged.
+     */
+    queryLogging?: pulumi.Input<string | enums.AksLocalDnsQueryLogging | undefined>;
+    /**
+     * When an answer that has expired is served.
+     */
+    serveStale?: pulumi.Input<string | enums.AksLocalDnsServeStale | undefined>;
+    /**
+     * How long after that it may still be served.
+     */
+    serveStaleDurationInSeconds?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * A DNS cache on each node.
+ */
+export interface AksLocalDnsProfileArgs {
+    /**
+     * By zone, such as `cluster.local`: the settings for pods with `dnsPolicy: ClusterFirst`.
+     */
+    kubeDnsOverrides?: pulumi.Input<{[key: string]: pulumi.Input<inputs.AksLocalDnsOverrideArgs>} | undefined>;
+    /**
+     * Whether the nodes have it.
+     */
+    mode?: pulumi.Input<string | enums.AksLocalDnsMode | undefined>;
+    /**
+     * By zone, such as `.`: the settings for the kubelet and for pods with `dnsPolicy: Default`.
+     */
+    vnetDnsOverrides?: pulumi.Input<{[key: string]: pulumi.Input<inputs.AksLocalDnsOverrideArgs>} | undefined>;
+}
+
+/**
+ * The nodes' ports, security groups and address tags.
+ */
+export interface AksNetworkProfileArgs {
+    /**
+     * The ports that the cluster's network security group opens on the nodes.
+     */
+    allowedHostPorts?: pulumi.Input<pulumi.Input<inputs.AksPortRangeArgs>[] | undefined>;
+    /**
+     * The ids of the application security groups that the nodes join.
+     */
+    applicationSecurityGroups?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * DRANET, which hands network devices to pods.
+     */
+    dranet?: pulumi.Input<inputs.AksDranetArgs | undefined>;
+    /**
+     * The IP tags of the nodes' public addresses.
+     */
+    nodePublicIpTags?: pulumi.Input<pulumi.Input<inputs.AksIpTagArgs>[] | undefined>;
+}
+
+/**
+ * A public address for each node.
+ */
+export interface AksNodePublicIpArgs {
+    /**
+     * Whether each node gets one.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * The public IP prefix that the addresses come from.
+     */
+    prefixId?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Settings for NVIDIA's GPUs.
+ */
+export interface AksNvidiaProfileArgs {
+    /**
+     * Defaults to `Unmanaged`.
+     */
+    managementMode?: pulumi.Input<string | enums.AksGpuManagementMode | undefined>;
+}
+
+/**
+ * A range of ports.
+ */
+export interface AksPortRangeArgs {
+    /**
+     * The last port.
+     */
+    portEnd?: pulumi.Input<number | undefined>;
+    /**
+     * The first port.
+     */
+    portStart?: pulumi.Input<number | undefined>;
+    /**
+     * The protocol.
+     */
+    protocol?: pulumi.Input<string | enums.AksPortProtocol | undefined>;
+}
+
+/**
+ * Trusted Launch and SSH.
+ */
+export interface AksSecurityProfileArgs {
+    /**
+     * Whether the nodes boot only signed code.
+     */
+    enableSecureBoot?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether each node has a virtual TPM.
+     */
+    enableVtpm?: pulumi.Input<boolean | undefined>;
+    /**
+     * Who may log in. Defaults to `LocalUser`. A running node gets a change when it is next reimaged.
+     */
+    sshAccess?: pulumi.Input<string | enums.AksSshAccess | undefined>;
+}
+
+/**
+ * The terms of Spot machines.
+ */
+export interface AksSpotArgs {
+    /**
+     * What becomes of a machine that Azure takes back. Defaults to `Delete`.
+     */
+    evictionPolicy?: pulumi.Input<string | enums.AksEvictionPolicy | undefined>;
+    /**
+     * The highest price of a machine in US dollars an hour. Defaults to -1, which is the on-demand price.
+     */
+    maxPrice?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * The kernel parameters that AKS lets a pool set.
+ */
+export interface AksSysctlsArgs {
+    /**
+     * `fs.aio-max-nr`.
+     */
+    fsAioMaxNr?: pulumi.Input<number | undefined>;
+    /**
+     * `fs.file-max`.
+     */
+    fsFileMax?: pulumi.Input<number | undefined>;
+    /**
+     * `fs.inotify.max_user_watches`.
+     */
+    fsInotifyMaxUserWatches?: pulumi.Input<number | undefined>;
+    /**
+     * `fs.nr_open`.
+     */
+    fsNrOpen?: pulumi.Input<number | undefined>;
+    /**
+     * `kernel.threads-max`.
+     */
+    kernelThreadsMax?: pulumi.Input<number | undefined>;
+    /**
+     * `net.core.netdev_max_backlog`.
+     */
+    netCoreNetdevMaxBacklog?: pulumi.Input<number | undefined>;
+    /**
+     * `net.core.optmem_max`.
+     */
+    netCoreOptmemMax?: pulumi.Input<number | undefined>;
+    /**
+     * `net.core.rmem_default`.
+     */
+    netCoreRmemDefault?: pulumi.Input<number | undefined>;
+    /**
+     * `net.core.rmem_max`.
+     */
+    netCoreRmemMax?: pulumi.Input<number | undefined>;
+    /**
+     * `net.core.somaxconn`.
+     */
+    netCoreSomaxconn?: pulumi.Input<number | undefined>;
+    /**
+     * `net.core.wmem_default`.
+     */
+    netCoreWmemDefault?: pulumi.Input<number | undefined>;
+    /**
+     * `net.core.wmem_max`.
+     */
+    netCoreWmemMax?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.ip_local_port_range`, such as `32768 60999`.
+     */
+    netIpv4IpLocalPortRange?: pulumi.Input<string | undefined>;
+    /**
+     * `net.ipv4.neigh.default.gc_thresh1`.
+     */
+    netIpv4NeighDefaultGcThresh1?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.neigh.default.gc_thresh2`.
+     */
+    netIpv4NeighDefaultGcThresh2?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.neigh.default.gc_thresh3`.
+     */
+    netIpv4NeighDefaultGcThresh3?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.tcp_fin_timeout`.
+     */
+    netIpv4TcpFinTimeout?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.tcp_keepalive_intvl`.
+     */
+    netIpv4TcpKeepaliveIntvl?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.tcp_keepalive_probes`.
+     */
+    netIpv4TcpKeepaliveProbes?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.tcp_keepalive_time`.
+     */
+    netIpv4TcpKeepaliveTime?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.tcp_max_syn_backlog`.
+     */
+    netIpv4TcpMaxSynBacklog?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.tcp_max_tw_buckets`.
+     */
+    netIpv4TcpMaxTwBuckets?: pulumi.Input<number | undefined>;
+    /**
+     * `net.ipv4.tcp_tw_reuse`.
+     */
+    netIpv4TcpTwReuse?: pulumi.Input<boolean | undefined>;
+    /**
+     * `net.netfilter.nf_conntrack_buckets`.
+     */
+    netNetfilterNfConntrackBuckets?: pulumi.Input<number | undefined>;
+    /**
+     * `net.netfilter.nf_conntrack_max`.
+     */
+    netNetfilterNfConntrackMax?: pulumi.Input<number | undefined>;
+    /**
+     * `vm.max_map_count`.
+     */
+    vmMaxMapCount?: pulumi.Input<number | undefined>;
+    /**
+     * `vm.swappiness`.
+     */
+    vmSwappiness?: pulumi.Input<number | undefined>;
+    /**
+     * `vm.vfs_cache_pressure`.
+     */
+    vmVfsCachePressure?: pulumi.Input<number | undefined>;
+}
+
+/**
+ * How AKS rolls the nodes in place. Its own upgrades of the node image keep to this too.
+ */
+export interface AksUpgradeSettingsArgs {
+    /**
+     * How long a roll waits for the pods of one node. Defaults to 30.
+     */
+    drainTimeoutMinutes?: pulumi.Input<number | undefined>;
+    /**
+     * The extra machines of a roll as a percentage of the pool, in place of `upgrade.maxSurge`. Defaults to 10.
+     */
+    maxSurgePercentage?: pulumi.Input<number | undefined>;
+    /**
+     * How long a roll waits after it has drained a node. Defaults to 0.
+     */
+    nodeSoakMinutes?: pulumi.Input<number | undefined>;
+    /**
+     * What a roll does with a node that it cannot drain. Defaults to `Schedule`.
+     */
+    undrainableNodeBehavior?: pulumi.Input<string | enums.AksUndrainableNodeBehavior | undefined>;
+}
+
+/**
+ * Settings of Windows nodes.
+ */
+export interface AksWindowsProfileArgs {
+    /**
+     * Whether pods' traffic leaves a node with the pod's own address. The cluster must use a NAT gateway.
+     */
+    disableOutboundNat?: pulumi.Input<boolean | undefined>;
+}
+
+/**
  * An IAM role that the provider assumes. Its session is renewed during long waits.
  */
 export interface AwsAssumeRoleArgs {
@@ -56,6 +770,76 @@ export interface AwsSettingsArgs {
      * The session token of temporary keys.
      */
     token?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+ * the `AZURE_` variables of Azure's SDKs, and from `az login`.
+ */
+export interface AzureSettingsArgs {
+    /**
+     * The HTTPS URL of Microsoft Entra ID, in place of the cloud's own.
+     */
+    authorityHost?: pulumi.Input<string | undefined>;
+    /**
+     * The application, or the user-assigned managed identity, to sign in as.
+     */
+    clientId?: pulumi.Input<string | undefined>;
+    /**
+     * The application's secret. It beats all other credentials. Settings are kept in state, so prefer the environment
+     * for credentials.
+     */
+    clientSecret?: pulumi.Input<string | undefined>;
+    /**
+     * The Azure cloud: `public`, `usgovernment` or `china`. Defaults to `public`.
+     */
+    environment?: pulumi.Input<string | undefined>;
+    /**
+     * The host that tells the endpoints of any other Azure cloud. It beats `environment`.
+     */
+    metadataHost?: pulumi.Input<string | undefined>;
+    /**
+     * The bearer token for `oidcRequestUrl`.
+     */
+    oidcRequestToken?: pulumi.Input<string | undefined>;
+    /**
+     * The URL at which a CI system gives out OIDC tokens.
+     */
+    oidcRequestUrl?: pulumi.Input<string | undefined>;
+    /**
+     * An OIDC token. Once it has expired, access cannot be renewed during a long wait.
+     */
+    oidcToken?: pulumi.Input<string | undefined>;
+    /**
+     * The path of a file that holds an OIDC token. It is read again for each renewal.
+     */
+    oidcTokenFilePath?: pulumi.Input<string | undefined>;
+    /**
+     * The URL of Azure Resource Manager, in place of the cloud's own.
+     */
+    resourceManagerEndpoint?: pulumi.Input<string | undefined>;
+    /**
+     * The subscription whose account `az` uses, if no `tenantId` is set. A cluster's own comes with its id.
+     */
+    subscriptionId?: pulumi.Input<string | undefined>;
+    /**
+     * The Microsoft Entra tenant to sign in to.
+     */
+    tenantId?: pulumi.Input<string | undefined>;
+    /**
+     * True uses the account of `az login`, whatever credentials the environment has. False never does. By default it
+     * is the last resort.
+     */
+    useCli?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether to use the machine's managed identity. It is never tried unasked.
+     */
+    useMsi?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether to sign in with an OIDC token where one is to be had, as on GitHub Actions. Defaults to true if a token,
+     * its file or its URL is set here.
+     */
+    useOidc?: pulumi.Input<boolean | undefined>;
 }
 
 /**
@@ -326,27 +1110,72 @@ export interface DuploVolumeArgs {
 export interface EksArgs {
     /**
      * The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-     * instance types. Leave it out if the launch template names an AMI.
+     * instance types. Leave it out if `imageId` or the launch template names an AMI.
      */
     amiType?: pulumi.Input<string | enums.EksAmiType | undefined>;
+    /**
+     * Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+     */
+    attachClusterSecurityGroup?: pulumi.Input<boolean | undefined>;
+    /**
+     * The reserved capacity that the instances use.
+     */
+    capacityReservation?: pulumi.Input<inputs.EksCapacityReservationArgs | undefined>;
     /**
      * The cluster's ARN or name. The ARN is safer: it fixes the region, and the account is checked against it.
      */
     cluster: pulumi.Input<string>;
     /**
-     * The EC2 launch template of the nodes.
+     * Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+     */
+    detailedMonitoring?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+     */
+    efa?: pulumi.Input<boolean | undefined>;
+    /**
+     * What `imageId` is built from, which decides how its nodes are told to join the cluster.
+     */
+    imageFamily?: pulumi.Input<string | enums.EksImageFamily | undefined>;
+    /**
+     * Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+     */
+    imageId?: pulumi.Input<string | undefined>;
+    /**
+     * The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+     * generated launch template they default to `tags`. An empty map gives none.
+     */
+    instanceTags?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+     */
+    kubelet?: pulumi.Input<inputs.EksKubeletArgs | undefined>;
+    /**
+     * An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
      */
     launchTemplate?: pulumi.Input<inputs.EksLaunchTemplateArgs | undefined>;
+    /**
+     * Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
+     */
+    metadataOptions?: pulumi.Input<inputs.EksMetadataOptionsArgs | undefined>;
     /**
      * The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
      * successor. An empty object removes them.
      */
     nodeRepair?: pulumi.Input<inputs.EksNodeRepairArgs | undefined>;
     /**
+     * The boundary, further policies and tags of that generated role.
+     */
+    nodeRole?: pulumi.Input<inputs.EksNodeRoleArgs | undefined>;
+    /**
      * The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
      * and deleted after the group.
      */
     nodeRoleArn?: pulumi.Input<string | undefined>;
+    /**
+     * The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
+     */
+    placementGroup?: pulumi.Input<string | undefined>;
     /**
      * The cluster's region. Defaults to the ARN's, or else to the provider's.
      */
@@ -361,6 +1190,15 @@ export interface EksArgs {
      */
     remoteAccess?: pulumi.Input<inputs.EksRemoteAccessArgs | undefined>;
     /**
+     * The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+     * like it. An empty object gives an encrypted gp3 disk.
+     */
+    rootVolume?: pulumi.Input<inputs.EksRootVolumeArgs | undefined>;
+    /**
+     * The nodes' security groups, beside the cluster's.
+     */
+    securityGroupIds?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
      * The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
      */
     subnetIds?: pulumi.Input<pulumi.Input<string>[] | undefined>;
@@ -372,6 +1210,15 @@ export interface EksArgs {
      * Whether a roll launches new nodes before it removes old ones. Defaults to `DEFAULT`, which does.
      */
     updateStrategy?: pulumi.Input<string | enums.EksUpdateStrategy | undefined>;
+    /**
+     * What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+     * script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+     */
+    userData?: pulumi.Input<string | undefined>;
+    /**
+     * Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+     */
+    volumes?: pulumi.Input<pulumi.Input<inputs.EksVolumeArgs>[] | undefined>;
     /**
      * Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
      * it has, and so does a successor. `enabled: false` removes it.
@@ -380,12 +1227,30 @@ export interface EksArgs {
 }
 
 /**
+ * The reserved capacity that instances use. Give one of the three.
+ */
+export interface EksCapacityReservationArgs {
+    /**
+     * The id of a reservation, or of a Capacity Block under `capacityType: CAPACITY_BLOCK`.
+     */
+    id?: pulumi.Input<string | undefined>;
+    /**
+     * Whether open reservations are used.
+     */
+    preference?: pulumi.Input<string | enums.EksReservationPreference | undefined>;
+    /**
+     * The ARN of a resource group of reservations.
+     */
+    resourceGroupArn?: pulumi.Input<string | undefined>;
+}
+
+/**
  * An AWS EKS managed node group, as it stands.
  */
 export interface EksDetailsArgs {
     /**
      * The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-     * instance types. Leave it out if the launch template names an AMI.
+     * instance types. Leave it out if `imageId` or the launch template names an AMI.
      */
     amiType?: pulumi.Input<string | enums.EksAmiType | undefined>;
     /**
@@ -393,27 +1258,80 @@ export interface EksDetailsArgs {
      */
     arn?: pulumi.Input<string | undefined>;
     /**
+     * Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+     */
+    attachClusterSecurityGroup?: pulumi.Input<boolean | undefined>;
+    /**
      * The names of the Auto Scaling groups behind it.
      */
     autoScalingGroupNames?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The reserved capacity that the instances use.
+     */
+    capacityReservation?: pulumi.Input<inputs.EksCapacityReservationArgs | undefined>;
     /**
      * The cluster's ARN or name. The ARN is safer: it fixes the region, and the account is checked against it.
      */
     cluster?: pulumi.Input<string | undefined>;
     /**
-     * The EC2 launch template of the nodes.
+     * Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+     */
+    detailedMonitoring?: pulumi.Input<boolean | undefined>;
+    /**
+     * Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+     */
+    efa?: pulumi.Input<boolean | undefined>;
+    /**
+     * The launch template that was generated for the node settings, if the group has any.
+     */
+    generatedLaunchTemplate?: pulumi.Input<inputs.EksGeneratedLaunchTemplateArgs | undefined>;
+    /**
+     * What `imageId` is built from, which decides how its nodes are told to join the cluster.
+     */
+    imageFamily?: pulumi.Input<string | enums.EksImageFamily | undefined>;
+    /**
+     * Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+     */
+    imageId?: pulumi.Input<string | undefined>;
+    /**
+     * The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+     * generated launch template they default to `tags`. An empty map gives none.
+     */
+    instanceTags?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+     */
+    kubelet?: pulumi.Input<inputs.EksKubeletArgs | undefined>;
+    /**
+     * An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
      */
     launchTemplate?: pulumi.Input<inputs.EksLaunchTemplateArgs | undefined>;
+    /**
+     * Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
+     */
+    metadataOptions?: pulumi.Input<inputs.EksMetadataOptionsArgs | undefined>;
     /**
      * The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
      * successor. An empty object removes them.
      */
     nodeRepair?: pulumi.Input<inputs.EksNodeRepairArgs | undefined>;
     /**
+     * The boundary, further policies and tags of that generated role.
+     */
+    nodeRole?: pulumi.Input<inputs.EksNodeRoleArgs | undefined>;
+    /**
      * The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
      * and deleted after the group.
      */
     nodeRoleArn?: pulumi.Input<string | undefined>;
+    /**
+     * The name of the nodes' IAM role, for attaching policies to it.
+     */
+    nodeRoleName?: pulumi.Input<string | undefined>;
+    /**
+     * The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
+     */
+    placementGroup?: pulumi.Input<string | undefined>;
     /**
      * The cluster's region. Defaults to the ARN's, or else to the provider's.
      */
@@ -428,6 +1346,15 @@ export interface EksDetailsArgs {
      */
     remoteAccess?: pulumi.Input<inputs.EksRemoteAccessArgs | undefined>;
     /**
+     * The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+     * like it. An empty object gives an encrypted gp3 disk.
+     */
+    rootVolume?: pulumi.Input<inputs.EksRootVolumeArgs | undefined>;
+    /**
+     * The nodes' security groups, beside the cluster's.
+     */
+    securityGroupIds?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
      * The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
      */
     subnetIds?: pulumi.Input<pulumi.Input<string>[] | undefined>;
@@ -440,10 +1367,107 @@ export interface EksDetailsArgs {
      */
     updateStrategy?: pulumi.Input<string | enums.EksUpdateStrategy | undefined>;
     /**
+     * What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+     * script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+     */
+    userData?: pulumi.Input<string | undefined>;
+    /**
+     * Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+     */
+    volumes?: pulumi.Input<pulumi.Input<inputs.EksVolumeArgs>[] | undefined>;
+    /**
      * Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
      * it has, and so does a successor. `enabled: false` removes it.
      */
     warmPool?: pulumi.Input<inputs.EksWarmPoolArgs | undefined>;
+}
+
+/**
+ * The launch template that was generated for the group's node settings.
+ */
+export interface EksGeneratedLaunchTemplateArgs {
+    /**
+     * The cluster's security group, which `attachClusterSecurityGroup` stands for.
+     */
+    clusterSecurityGroupId?: pulumi.Input<string | undefined>;
+    /**
+     * Its id.
+     */
+    id?: pulumi.Input<string | undefined>;
+    /**
+     * Its name.
+     */
+    name: pulumi.Input<string>;
+}
+
+/**
+ * Settings of the kubelet. Give any others in `userData`.
+ */
+export interface EksKubeletArgs {
+    /**
+     * The addresses of the DNS servers that pods use.
+     */
+    clusterDns?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The most log files of one container.
+     */
+    containerLogMaxFiles?: pulumi.Input<number | undefined>;
+    /**
+     * The size at which a container's log is rotated, such as `50Mi`.
+     */
+    containerLogMaxSize?: pulumi.Input<string | undefined>;
+    /**
+     * `static` gives Guaranteed pods whole CPUs of their own, and `none` does not.
+     */
+    cpuManagerPolicy?: pulumi.Input<string | undefined>;
+    /**
+     * The levels at which pods are evicted at once, such as `{"memory.available": "200Mi"}`.
+     */
+    evictionHard?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The levels at which pods are evicted after `evictionSoftGracePeriod`.
+     */
+    evictionSoft?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * How long each signal of `evictionSoft` may last, such as `{"memory.available": "1m30s"}`.
+     */
+    evictionSoftGracePeriod?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The disk usage, in percent, at which unused images are removed.
+     */
+    imageGcHighThresholdPercent?: pulumi.Input<number | undefined>;
+    /**
+     * The disk usage, in percent, at which that stops.
+     */
+    imageGcLowThresholdPercent?: pulumi.Input<number | undefined>;
+    /**
+     * What is set aside for Kubernetes' daemons, such as `{cpu: "250m", memory: "1Gi"}`.
+     */
+    kubeReserved?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The most pods on a node. More than the instance has addresses for need the VPC CNI's prefix delegation.
+     */
+    maxPods?: pulumi.Input<number | undefined>;
+    /**
+     * With `imageId`, the labels that a node joins with. Defaults to `labels`.
+     */
+    nodeLabels?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The most processes in one pod.
+     */
+    podPidsLimit?: pulumi.Input<number | undefined>;
+    /**
+     * With `imageId`, the taints that a node joins with, each as `key=value:Effect`. Defaults to `taints`.
+     */
+    registerWithTaints?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * What is set aside for the operating system.
+     */
+    systemReserved?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * `none`, `best-effort`, `restricted` or `single-numa-node`.
+     */
+    topologyManagerPolicy?: pulumi.Input<string | undefined>;
 }
 
 /**
@@ -463,6 +1487,21 @@ export interface EksLaunchTemplateArgs {
      * nodes roll when it has moved.
      */
     version?: pulumi.Input<string | undefined>;
+}
+
+/**
+ * Who can reach the instance metadata service.
+ */
+export interface EksMetadataOptionsArgs {
+    /**
+     * How many network hops a token travels. The default of 1 keeps the node's role from pods that are not on the
+     * host network, and 2 lets them use it.
+     */
+    hopLimit?: pulumi.Input<number | undefined>;
+    /**
+     * Whether a request needs a token. Defaults to `required`.
+     */
+    httpTokens?: pulumi.Input<string | enums.EksHttpTokens | undefined>;
 }
 
 /**
@@ -514,21 +1553,66 @@ export interface EksNodeRepairOverrideArgs {
 }
 
 /**
+ * Settings of the role that is generated when `nodeRoleArn` is left out.
+ */
+export interface EksNodeRoleArgs {
+    /**
+     * The ARNs of managed policies to attach, beside the three that nodes need.
+     */
+    extraPolicyArns?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The ARN of the policy that is the role's permissions boundary. The role is created with it.
+     */
+    permissionsBoundaryArn?: pulumi.Input<string | undefined>;
+    /**
+     * The role's tags.
+     */
+    tags?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+}
+
+/**
  * SSH access to the nodes.
  */
 export interface EksRemoteAccessArgs {
     /**
-     * Must be true if no security group is given, since AWS then opens SSH to the whole internet.
+     * Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
      */
     allowFromAnywhere?: pulumi.Input<boolean | undefined>;
     /**
-     * The security groups that may connect.
+     * The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
      */
     sourceSecurityGroupIds?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
      * The name of the EC2 key pair.
      */
     sshKeyName: pulumi.Input<string>;
+}
+
+/**
+ * The disk that holds a node's images and pods.
+ */
+export interface EksRootVolumeArgs {
+    /**
+     * Whether it is encrypted. Defaults to true.
+     */
+    encrypted?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+     */
+    iops?: pulumi.Input<number | undefined>;
+    /**
+     * The KMS key, in place of the account's default for EBS. Its policy must let the role
+     * `AWSServiceRoleForAutoScaling` use it and create grants.
+     */
+    kmsKeyId?: pulumi.Input<string | undefined>;
+    /**
+     * Its MiB per second, for `gp3`.
+     */
+    throughput?: pulumi.Input<number | undefined>;
+    /**
+     * The volume's type. Defaults to `gp3`.
+     */
+    type?: pulumi.Input<string | enums.EksVolumeType | undefined>;
 }
 
 /**
@@ -551,6 +1635,45 @@ export interface EksSubnetSelectionArgs {
      * The kind of subnet. Defaults to `PRIVATE`, unless `groupName` is given.
      */
     type?: pulumi.Input<string | enums.EksSubnetType | undefined>;
+}
+
+/**
+ * A further EBS volume of each node.
+ */
+export interface EksVolumeArgs {
+    /**
+     * The device, such as `/dev/xvdf`.
+     */
+    deviceName: pulumi.Input<string>;
+    /**
+     * Whether it is encrypted. Defaults to true.
+     */
+    encrypted?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+     */
+    iops?: pulumi.Input<number | undefined>;
+    /**
+     * The KMS key, in place of the account's default for EBS. Its policy must let the role
+     * `AWSServiceRoleForAutoScaling` use it and create grants.
+     */
+    kmsKeyId?: pulumi.Input<string | undefined>;
+    /**
+     * Its size in GiB. Defaults to the snapshot's.
+     */
+    sizeGb?: pulumi.Input<number | undefined>;
+    /**
+     * The snapshot that it starts from.
+     */
+    snapshotId?: pulumi.Input<string | undefined>;
+    /**
+     * Its MiB per second, for `gp3`.
+     */
+    throughput?: pulumi.Input<number | undefined>;
+    /**
+     * The volume's type. Defaults to `gp3`.
+     */
+    type?: pulumi.Input<string | enums.EksVolumeType | undefined>;
 }
 
 /**
@@ -2468,7 +3591,7 @@ export interface UpgradeArgs {
     force?: pulumi.Input<boolean | undefined>;
     /**
      * The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-     * where the cloud lets that be set.
+     * or the cloud's own default.
      */
     maxSurge?: pulumi.Input<number | undefined>;
     /**
@@ -2476,7 +3599,7 @@ export interface UpgradeArgs {
      */
     maxUnavailable?: pulumi.Input<number | undefined>;
     /**
-     * The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+     * The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
      */
     maxUnavailablePercentage?: pulumi.Input<number | undefined>;
     /**

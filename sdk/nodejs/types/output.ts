@@ -7,6 +7,582 @@ import * as outputs from "../types/output";
 import * as enums from "../types/enums";
 
 /**
+ * Streaming of container images.
+ */
+export interface AksArtifactStreamingProfile {
+    /**
+     * Whether containers start before their images have been pulled whole from Azure Container Registry.
+     */
+    enabled?: boolean;
+}
+
+/**
+ * An Azure AKS agent pool, as it stands.
+ */
+export interface AksDetails {
+    /**
+     * Streaming of container images.
+     */
+    artifactStreamingProfile?: outputs.AksArtifactStreamingProfile;
+    /**
+     * The capacity reservation group that the machines come from.
+     */
+    capacityReservationGroupId?: string;
+    /**
+     * The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+     */
+    cluster?: string;
+    /**
+     * The Kubernetes version in full, likewise.
+     */
+    currentOrchestratorVersion?: string;
+    /**
+     * All the taints of the nodes, with the one that AKS adds to a Spot pool.
+     */
+    effectiveTaints?: outputs.Taint[];
+    /**
+     * Whether the host encrypts the temporary disk and the disks' caches.
+     */
+    enableEncryptionAtHost?: boolean;
+    /**
+     * Whether the nodes run an image with FIPS 140 cryptography.
+     */
+    enableFips?: boolean;
+    /**
+     * Whether the nodes can attach Ultra Disks.
+     */
+    enableUltraSsd?: boolean;
+    /**
+     * How each GPU is divided into instances.
+     */
+    gpuInstanceProfile?: string | enums.AksGpuInstanceProfile;
+    /**
+     * What AKS installs for GPUs.
+     */
+    gpuProfile?: outputs.AksGpuProfile;
+    /**
+     * The dedicated host group that the machines run on.
+     */
+    hostGroupId?: string;
+    /**
+     * Settings of the kubelet.
+     */
+    kubeletConfig?: outputs.AksKubeletConfig;
+    /**
+     * The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+     */
+    kubeletDiskType?: string | enums.AksKubeletDiskType;
+    /**
+     * Settings of the Linux kernel.
+     */
+    linuxOsConfig?: outputs.AksLinuxOsConfig;
+    /**
+     * A DNS cache on each node.
+     */
+    localDnsProfile?: outputs.AksLocalDnsProfile;
+    /**
+     * The most pods on a node. The default depends on the cluster's network plugin.
+     */
+    maxPods?: number;
+    /**
+     * What a Linux node shows at login, as plain text.
+     */
+    messageOfTheDay?: string;
+    /**
+     * Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+     */
+    mode?: string | enums.AksMode;
+    /**
+     * The nodes' ports, security groups and address tags.
+     */
+    networkProfile?: outputs.AksNetworkProfile;
+    /**
+     * The image that the nodes have, or are being rolled to.
+     */
+    nodeImageVersion?: string;
+    /**
+     * A public address for each node.
+     */
+    nodePublicIp?: outputs.AksNodePublicIp;
+    /**
+     * The resource group that holds the pool's scale set.
+     */
+    nodeResourceGroup?: string;
+    /**
+     * The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+     */
+    osDiskType?: string | enums.AksOsDiskType;
+    /**
+     * The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+     */
+    osSku?: string | enums.AksOsSku;
+    /**
+     * The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+     */
+    osType?: string | enums.AksOsType;
+    /**
+     * How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+     */
+    podIpAllocationMode?: string | enums.AksPodIpAllocationMode;
+    /**
+     * The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+     */
+    podSubnetId?: string;
+    /**
+     * The proximity placement group of the nodes.
+     */
+    proximityPlacementGroupId?: string;
+    /**
+     * What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+     */
+    scaleDownMode?: string | enums.AksScaleDownMode;
+    /**
+     * Trusted Launch and SSH.
+     */
+    securityProfile?: outputs.AksSecurityProfile;
+    /**
+     * The node pool snapshot that the nodes' image and version come from.
+     */
+    snapshotId?: string;
+    /**
+     * The terms of Spot machines. Needs `capacityType: SPOT`.
+     */
+    spot?: outputs.AksSpot;
+    /**
+     * The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+     */
+    subnetId?: string;
+    /**
+     * How AKS rolls the nodes in place, beside `upgrade`.
+     */
+    upgradeSettings?: outputs.AksUpgradeSettings;
+    /**
+     * Settings of Windows nodes.
+     */
+    windowsProfile?: outputs.AksWindowsProfile;
+    /**
+     * The kind of workload that the nodes run. Defaults to `OCIContainer`.
+     */
+    workloadRuntime?: string | enums.AksWorkloadRuntime;
+    /**
+     * The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+     */
+    zones?: string[];
+}
+
+/**
+ * DRANET, which hands network devices to pods.
+ */
+export interface AksDranet {
+    /**
+     * Defaults to `Unmanaged`.
+     */
+    mode?: string | enums.AksDranetMode;
+}
+
+/**
+ * What AKS installs for GPUs.
+ */
+export interface AksGpuProfile {
+    /**
+     * Defaults to `Install`.
+     */
+    driver?: string | enums.AksGpuDriver;
+    /**
+     * Settings for NVIDIA's GPUs.
+     */
+    nvidia?: outputs.AksNvidiaProfile;
+}
+
+/**
+ * An IP tag of a public address.
+ */
+export interface AksIpTag {
+    /**
+     * Its type, such as `RoutingPreference`.
+     */
+    ipTagType?: string;
+    /**
+     * Its value, such as `Internet`.
+     */
+    tag?: string;
+}
+
+/**
+ * Settings of the kubelet.
+ */
+export interface AksKubeletConfig {
+    /**
+     * The unsafe sysctls that pods may set, such as `net.*`.
+     */
+    allowedUnsafeSysctls?: string[];
+    /**
+     * The most log files of a container.
+     */
+    containerLogMaxFiles?: number;
+    /**
+     * The size in MB at which a container's log is rotated.
+     */
+    containerLogMaxSizeMb?: number;
+    /**
+     * Whether containers are held to their CPU limits. Defaults to true.
+     */
+    cpuCfsQuota?: boolean;
+    /**
+     * The period over which those limits count, such as `100ms`.
+     */
+    cpuCfsQuotaPeriod?: string;
+    /**
+     * Defaults to `none`.
+     */
+    cpuManagerPolicy?: string | enums.AksCpuManagerPolicy;
+    /**
+     * Whether the kubelet refuses to start on a node with swap.
+     */
+    failSwapOn?: boolean;
+    /**
+     * The percentage of the disk in use above which unused images are removed. Defaults to 85.
+     */
+    imageGcHighThreshold?: number;
+    /**
+     * The percentage below which none is. Defaults to 80.
+     */
+    imageGcLowThreshold?: number;
+    /**
+     * The most processes of a pod; -1 for no limit.
+     */
+    podMaxPids?: number;
+    /**
+     * Defaults to `none`.
+     */
+    topologyManagerPolicy?: string | enums.AksTopologyManagerPolicy;
+}
+
+/**
+ * Settings of the Linux kernel.
+ */
+export interface AksLinuxOsConfig {
+    /**
+     * The size of each node's swap file in MB. Needs `kubeletConfig.failSwapOn: false`.
+     */
+    swapFileSizeMb?: number;
+    /**
+     * Kernel parameters.
+     */
+    sysctls?: outputs.AksSysctls;
+    /**
+     * When memory is compacted for them: `always`, `defer`, `defer+madvise`, `madvise` or `never`.
+     */
+    transparentHugePageDefrag?: string;
+    /**
+     * When transparent huge pages are used: `always`, `madvise` or `never`.
+     */
+    transparentHugePageEnabled?: string;
+}
+
+/**
+ * How the cache treats one DNS zone.
+ */
+export interface AksLocalDnsOverride {
+    /**
+     * The longest time for which an answer is kept.
+     */
+    cacheDurationInSeconds?: number;
+    /**
+     * The server behind the cache.
+     */
+    forwardDestination?: string | enums.AksLocalDnsForwardDestination;
+    /**
+     * How one of several servers is chosen.
+     */
+    forwardPolicy?: string | enums.AksLocalDnsForwardPolicy;
+    /**
+     * The most queries in flight.
+     */
+    maxConcurrent?: number;
+    /**
+     * How the cache reaches the server behind it.
+     */
+    protocol?: string | enums.AksLocalDnsProtocol;
+    /**
+     * Which queries are logged.
+     */
+    queryLogging?: string | enums.AksLocalDnsQueryLogging;
+    /**
+     * When an answer that has expired is served.
+     */
+    serveStale?: string | enums.AksLocalDnsServeStale;
+    /**
+     * How long after that it may still be served.
+     */
+    serveStaleDurationInSeconds?: number;
+}
+
+/**
+ * A DNS cache on each node.
+ */
+export interface AksLocalDnsProfile {
+    /**
+     * By zone, such as `cluster.local`: the settings for pods with `dnsPolicy: ClusterFirst`.
+     */
+    kubeDnsOverrides?: {[key: string]: outputs.AksLocalDnsOverride};
+    /**
+     * Whether the nodes have it.
+     */
+    mode?: string | enums.AksLocalDnsMode;
+    /**
+     * By zone, such as `.`: the settings for the kubelet and for pods with `dnsPolicy: Default`.
+     */
+    vnetDnsOverrides?: {[key: string]: outputs.AksLocalDnsOverride};
+}
+
+/**
+ * The nodes' ports, security groups and address tags.
+ */
+export interface AksNetworkProfile {
+    /**
+     * The ports that the cluster's network security group opens on the nodes.
+     */
+    allowedHostPorts?: outputs.AksPortRange[];
+    /**
+     * The ids of the application security groups that the nodes join.
+     */
+    applicationSecurityGroups?: string[];
+    /**
+     * DRANET, which hands network devices to pods.
+     */
+    dranet?: outputs.AksDranet;
+    /**
+     * The IP tags of the nodes' public addresses.
+     */
+    nodePublicIpTags?: outputs.AksIpTag[];
+}
+
+/**
+ * A public address for each node.
+ */
+export interface AksNodePublicIp {
+    /**
+     * Whether each node gets one.
+     */
+    enabled?: boolean;
+    /**
+     * The public IP prefix that the addresses come from.
+     */
+    prefixId?: string;
+}
+
+/**
+ * Settings for NVIDIA's GPUs.
+ */
+export interface AksNvidiaProfile {
+    /**
+     * Defaults to `Unmanaged`.
+     */
+    managementMode?: string | enums.AksGpuManagementMode;
+}
+
+/**
+ * A range of ports.
+ */
+export interface AksPortRange {
+    /**
+     * The last port.
+     */
+    portEnd?: number;
+    /**
+     * The first port.
+     */
+    portStart?: number;
+    /**
+     * The protocol.
+     */
+    protocol?: string | enums.AksPortProtocol;
+}
+
+/**
+ * Trusted Launch and SSH.
+ */
+export interface AksSecurityProfile {
+    /**
+     * Whether the nodes boot only signed code.
+     */
+    enableSecureBoot?: boolean;
+    /**
+     * Whether each node has a virtual TPM.
+     */
+    enableVtpm?: boolean;
+    /**
+     * Who may log in. Defaults to `LocalUser`. A running node gets a change when it is next reimaged.
+     */
+    sshAccess?: string | enums.AksSshAccess;
+}
+
+/**
+ * The terms of Spot machines.
+ */
+export interface AksSpot {
+    /**
+     * What becomes of a machine that Azure takes back. Defaults to `Delete`.
+     */
+    evictionPolicy?: string | enums.AksEvictionPolicy;
+    /**
+     * The highest price of a machine in US dollars an hour. Defaults to -1, which is the on-demand price.
+     */
+    maxPrice?: number;
+}
+
+/**
+ * The kernel parameters that AKS lets a pool set.
+ */
+export interface AksSysctls {
+    /**
+     * `fs.aio-max-nr`.
+     */
+    fsAioMaxNr?: number;
+    /**
+     * `fs.file-max`.
+     */
+    fsFileMax?: number;
+    /**
+     * `fs.inotify.max_user_watches`.
+     */
+    fsInotifyMaxUserWatches?: number;
+    /**
+     * `fs.nr_open`.
+     */
+    fsNrOpen?: number;
+    /**
+     * `kernel.threads-max`.
+     */
+    kernelThreadsMax?: number;
+    /**
+     * `net.core.netdev_max_backlog`.
+     */
+    netCoreNetdevMaxBacklog?: number;
+    /**
+     * `net.core.optmem_max`.
+     */
+    netCoreOptmemMax?: number;
+    /**
+     * `net.core.rmem_default`.
+     */
+    netCoreRmemDefault?: number;
+    /**
+     * `net.core.rmem_max`.
+     */
+    netCoreRmemMax?: number;
+    /**
+     * `net.core.somaxconn`.
+     */
+    netCoreSomaxconn?: number;
+    /**
+     * `net.core.wmem_default`.
+     */
+    netCoreWmemDefault?: number;
+    /**
+     * `net.core.wmem_max`.
+     */
+    netCoreWmemMax?: number;
+    /**
+     * `net.ipv4.ip_local_port_range`, such as `32768 60999`.
+     */
+    netIpv4IpLocalPortRange?: string;
+    /**
+     * `net.ipv4.neigh.default.gc_thresh1`.
+     */
+    netIpv4NeighDefaultGcThresh1?: number;
+    /**
+     * `net.ipv4.neigh.default.gc_thresh2`.
+     */
+    netIpv4NeighDefaultGcThresh2?: number;
+    /**
+     * `net.ipv4.neigh.default.gc_thresh3`.
+     */
+    netIpv4NeighDefaultGcThresh3?: number;
+    /**
+     * `net.ipv4.tcp_fin_timeout`.
+     */
+    netIpv4TcpFinTimeout?: number;
+    /**
+     * `net.ipv4.tcp_keepalive_intvl`.
+     */
+    netIpv4TcpKeepaliveIntvl?: number;
+    /**
+     * `net.ipv4.tcp_keepalive_probes`.
+     */
+    netIpv4TcpKeepaliveProbes?: number;
+    /**
+     * `net.ipv4.tcp_keepalive_time`.
+     */
+    netIpv4TcpKeepaliveTime?: number;
+    /**
+     * `net.ipv4.tcp_max_syn_backlog`.
+     */
+    netIpv4TcpMaxSynBacklog?: number;
+    /**
+     * `net.ipv4.tcp_max_tw_buckets`.
+     */
+    netIpv4TcpMaxTwBuckets?: number;
+    /**
+     * `net.ipv4.tcp_tw_reuse`.
+     */
+    netIpv4TcpTwReuse?: boolean;
+    /**
+     * `net.netfilter.nf_conntrack_buckets`.
+     */
+    netNetfilterNfConntrackBuckets?: number;
+    /**
+     * `net.netfilter.nf_conntrack_max`.
+     */
+    netNetfilterNfConntrackMax?: number;
+    /**
+     * `vm.max_map_count`.
+     */
+    vmMaxMapCount?: number;
+    /**
+     * `vm.swappiness`.
+     */
+    vmSwappiness?: number;
+    /**
+     * `vm.vfs_cache_pressure`.
+     */
+    vmVfsCachePressure?: number;
+}
+
+/**
+ * How AKS rolls the nodes in place. Its own upgrades of the node image keep to this too.
+ */
+export interface AksUpgradeSettings {
+    /**
+     * How long a roll waits for the pods of one node. Defaults to 30.
+     */
+    drainTimeoutMinutes?: number;
+    /**
+     * The extra machines of a roll as a percentage of the pool, in place of `upgrade.maxSurge`. Defaults to 10.
+     */
+    maxSurgePercentage?: number;
+    /**
+     * How long a roll waits after it has drained a node. Defaults to 0.
+     */
+    nodeSoakMinutes?: number;
+    /**
+     * What a roll does with a node that it cannot drain. Defaults to `Schedule`.
+     */
+    undrainableNodeBehavior?: string | enums.AksUndrainableNodeBehavior;
+}
+
+/**
+ * Settings of Windows nodes.
+ */
+export interface AksWindowsProfile {
+    /**
+     * Whether pods' traffic leaves a node with the pod's own address. The cluster must use a NAT gateway.
+     */
+    disableOutboundNat?: boolean;
+}
+
+/**
  * An IAM role that the provider assumes. Its session is renewed during long waits.
  */
 export interface AwsAssumeRole {
@@ -56,6 +632,76 @@ export interface AwsSettings {
      * The session token of temporary keys.
      */
     token?: string;
+}
+
+/**
+ * How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+ * the `AZURE_` variables of Azure's SDKs, and from `az login`.
+ */
+export interface AzureSettings {
+    /**
+     * The HTTPS URL of Microsoft Entra ID, in place of the cloud's own.
+     */
+    authorityHost?: string;
+    /**
+     * The application, or the user-assigned managed identity, to sign in as.
+     */
+    clientId?: string;
+    /**
+     * The application's secret. It beats all other credentials. Settings are kept in state, so prefer the environment
+     * for credentials.
+     */
+    clientSecret?: string;
+    /**
+     * The Azure cloud: `public`, `usgovernment` or `china`. Defaults to `public`.
+     */
+    environment?: string;
+    /**
+     * The host that tells the endpoints of any other Azure cloud. It beats `environment`.
+     */
+    metadataHost?: string;
+    /**
+     * The bearer token for `oidcRequestUrl`.
+     */
+    oidcRequestToken?: string;
+    /**
+     * The URL at which a CI system gives out OIDC tokens.
+     */
+    oidcRequestUrl?: string;
+    /**
+     * An OIDC token. Once it has expired, access cannot be renewed during a long wait.
+     */
+    oidcToken?: string;
+    /**
+     * The path of a file that holds an OIDC token. It is read again for each renewal.
+     */
+    oidcTokenFilePath?: string;
+    /**
+     * The URL of Azure Resource Manager, in place of the cloud's own.
+     */
+    resourceManagerEndpoint?: string;
+    /**
+     * The subscription whose account `az` uses, if no `tenantId` is set. A cluster's own comes with its id.
+     */
+    subscriptionId?: string;
+    /**
+     * The Microsoft Entra tenant to sign in to.
+     */
+    tenantId?: string;
+    /**
+     * True uses the account of `az login`, whatever credentials the environment has. False never does. By default it
+     * is the last resort.
+     */
+    useCli?: boolean;
+    /**
+     * Whether to use the machine's managed identity. It is never tried unasked.
+     */
+    useMsi?: boolean;
+    /**
+     * Whether to sign in with an OIDC token where one is to be had, as on GitHub Actions. Defaults to true if a token,
+     * its file or its URL is set here.
+     */
+    useOidc?: boolean;
 }
 
 /**
@@ -249,12 +895,30 @@ export interface DuploVolume {
 }
 
 /**
+ * The reserved capacity that instances use. Give one of the three.
+ */
+export interface EksCapacityReservation {
+    /**
+     * The id of a reservation, or of a Capacity Block under `capacityType: CAPACITY_BLOCK`.
+     */
+    id?: string;
+    /**
+     * Whether open reservations are used.
+     */
+    preference?: string | enums.EksReservationPreference;
+    /**
+     * The ARN of a resource group of reservations.
+     */
+    resourceGroupArn?: string;
+}
+
+/**
  * An AWS EKS managed node group, as it stands.
  */
 export interface EksDetails {
     /**
      * The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-     * instance types. Leave it out if the launch template names an AMI.
+     * instance types. Leave it out if `imageId` or the launch template names an AMI.
      */
     amiType?: string | enums.EksAmiType;
     /**
@@ -262,27 +926,80 @@ export interface EksDetails {
      */
     arn?: string;
     /**
+     * Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+     */
+    attachClusterSecurityGroup?: boolean;
+    /**
      * The names of the Auto Scaling groups behind it.
      */
     autoScalingGroupNames?: string[];
+    /**
+     * The reserved capacity that the instances use.
+     */
+    capacityReservation?: outputs.EksCapacityReservation;
     /**
      * The cluster's ARN or name. The ARN is safer: it fixes the region, and the account is checked against it.
      */
     cluster?: string;
     /**
-     * The EC2 launch template of the nodes.
+     * Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+     */
+    detailedMonitoring?: boolean;
+    /**
+     * Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+     */
+    efa?: boolean;
+    /**
+     * The launch template that was generated for the node settings, if the group has any.
+     */
+    generatedLaunchTemplate?: outputs.EksGeneratedLaunchTemplate;
+    /**
+     * What `imageId` is built from, which decides how its nodes are told to join the cluster.
+     */
+    imageFamily?: string | enums.EksImageFamily;
+    /**
+     * Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+     */
+    imageId?: string;
+    /**
+     * The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+     * generated launch template they default to `tags`. An empty map gives none.
+     */
+    instanceTags?: {[key: string]: string};
+    /**
+     * Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+     */
+    kubelet?: outputs.EksKubelet;
+    /**
+     * An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
      */
     launchTemplate?: outputs.EksLaunchTemplate;
+    /**
+     * Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
+     */
+    metadataOptions?: outputs.EksMetadataOptions;
     /**
      * The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
      * successor. An empty object removes them.
      */
     nodeRepair?: outputs.EksNodeRepair;
     /**
+     * The boundary, further policies and tags of that generated role.
+     */
+    nodeRole?: outputs.EksNodeRole;
+    /**
      * The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
      * and deleted after the group.
      */
     nodeRoleArn?: string;
+    /**
+     * The name of the nodes' IAM role, for attaching policies to it.
+     */
+    nodeRoleName?: string;
+    /**
+     * The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
+     */
+    placementGroup?: string;
     /**
      * The cluster's region. Defaults to the ARN's, or else to the provider's.
      */
@@ -297,6 +1014,15 @@ export interface EksDetails {
      */
     remoteAccess?: outputs.EksRemoteAccess;
     /**
+     * The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+     * like it. An empty object gives an encrypted gp3 disk.
+     */
+    rootVolume?: outputs.EksRootVolume;
+    /**
+     * The nodes' security groups, beside the cluster's.
+     */
+    securityGroupIds?: string[];
+    /**
      * The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
      */
     subnetIds?: string[];
@@ -309,10 +1035,107 @@ export interface EksDetails {
      */
     updateStrategy?: string | enums.EksUpdateStrategy;
     /**
+     * What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+     * script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+     */
+    userData?: string;
+    /**
+     * Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+     */
+    volumes?: outputs.EksVolume[];
+    /**
      * Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
      * it has, and so does a successor. `enabled: false` removes it.
      */
     warmPool?: outputs.EksWarmPool;
+}
+
+/**
+ * The launch template that was generated for the group's node settings.
+ */
+export interface EksGeneratedLaunchTemplate {
+    /**
+     * The cluster's security group, which `attachClusterSecurityGroup` stands for.
+     */
+    clusterSecurityGroupId?: string;
+    /**
+     * Its id.
+     */
+    id?: string;
+    /**
+     * Its name.
+     */
+    name: string;
+}
+
+/**
+ * Settings of the kubelet. Give any others in `userData`.
+ */
+export interface EksKubelet {
+    /**
+     * The addresses of the DNS servers that pods use.
+     */
+    clusterDns?: string[];
+    /**
+     * The most log files of one container.
+     */
+    containerLogMaxFiles?: number;
+    /**
+     * The size at which a container's log is rotated, such as `50Mi`.
+     */
+    containerLogMaxSize?: string;
+    /**
+     * `static` gives Guaranteed pods whole CPUs of their own, and `none` does not.
+     */
+    cpuManagerPolicy?: string;
+    /**
+     * The levels at which pods are evicted at once, such as `{"memory.available": "200Mi"}`.
+     */
+    evictionHard?: {[key: string]: string};
+    /**
+     * The levels at which pods are evicted after `evictionSoftGracePeriod`.
+     */
+    evictionSoft?: {[key: string]: string};
+    /**
+     * How long each signal of `evictionSoft` may last, such as `{"memory.available": "1m30s"}`.
+     */
+    evictionSoftGracePeriod?: {[key: string]: string};
+    /**
+     * The disk usage, in percent, at which unused images are removed.
+     */
+    imageGcHighThresholdPercent?: number;
+    /**
+     * The disk usage, in percent, at which that stops.
+     */
+    imageGcLowThresholdPercent?: number;
+    /**
+     * What is set aside for Kubernetes' daemons, such as `{cpu: "250m", memory: "1Gi"}`.
+     */
+    kubeReserved?: {[key: string]: string};
+    /**
+     * The most pods on a node. More than the instance has addresses for need the VPC CNI's prefix delegation.
+     */
+    maxPods?: number;
+    /**
+     * With `imageId`, the labels that a node joins with. Defaults to `labels`.
+     */
+    nodeLabels?: {[key: string]: string};
+    /**
+     * The most processes in one pod.
+     */
+    podPidsLimit?: number;
+    /**
+     * With `imageId`, the taints that a node joins with, each as `key=value:Effect`. Defaults to `taints`.
+     */
+    registerWithTaints?: string[];
+    /**
+     * What is set aside for the operating system.
+     */
+    systemReserved?: {[key: string]: string};
+    /**
+     * `none`, `best-effort`, `restricted` or `single-numa-node`.
+     */
+    topologyManagerPolicy?: string;
 }
 
 /**
@@ -332,6 +1155,21 @@ export interface EksLaunchTemplate {
      * nodes roll when it has moved.
      */
     version?: string;
+}
+
+/**
+ * Who can reach the instance metadata service.
+ */
+export interface EksMetadataOptions {
+    /**
+     * How many network hops a token travels. The default of 1 keeps the node's role from pods that are not on the
+     * host network, and 2 lets them use it.
+     */
+    hopLimit?: number;
+    /**
+     * Whether a request needs a token. Defaults to `required`.
+     */
+    httpTokens?: string | enums.EksHttpTokens;
 }
 
 /**
@@ -383,21 +1221,66 @@ export interface EksNodeRepairOverride {
 }
 
 /**
+ * Settings of the role that is generated when `nodeRoleArn` is left out.
+ */
+export interface EksNodeRole {
+    /**
+     * The ARNs of managed policies to attach, beside the three that nodes need.
+     */
+    extraPolicyArns?: string[];
+    /**
+     * The ARN of the policy that is the role's permissions boundary. The role is created with it.
+     */
+    permissionsBoundaryArn?: string;
+    /**
+     * The role's tags.
+     */
+    tags?: {[key: string]: string};
+}
+
+/**
  * SSH access to the nodes.
  */
 export interface EksRemoteAccess {
     /**
-     * Must be true if no security group is given, since AWS then opens SSH to the whole internet.
+     * Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
      */
     allowFromAnywhere?: boolean;
     /**
-     * The security groups that may connect.
+     * The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
      */
     sourceSecurityGroupIds?: string[];
     /**
      * The name of the EC2 key pair.
      */
     sshKeyName: string;
+}
+
+/**
+ * The disk that holds a node's images and pods.
+ */
+export interface EksRootVolume {
+    /**
+     * Whether it is encrypted. Defaults to true.
+     */
+    encrypted?: boolean;
+    /**
+     * Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+     */
+    iops?: number;
+    /**
+     * The KMS key, in place of the account's default for EBS. Its policy must let the role
+     * `AWSServiceRoleForAutoScaling` use it and create grants.
+     */
+    kmsKeyId?: string;
+    /**
+     * Its MiB per second, for `gp3`.
+     */
+    throughput?: number;
+    /**
+     * The volume's type. Defaults to `gp3`.
+     */
+    type?: string | enums.EksVolumeType;
 }
 
 /**
@@ -420,6 +1303,45 @@ export interface EksSubnetSelection {
      * The kind of subnet. Defaults to `PRIVATE`, unless `groupName` is given.
      */
     type?: string | enums.EksSubnetType;
+}
+
+/**
+ * A further EBS volume of each node.
+ */
+export interface EksVolume {
+    /**
+     * The device, such as `/dev/xvdf`.
+     */
+    deviceName: string;
+    /**
+     * Whether it is encrypted. Defaults to true.
+     */
+    encrypted?: boolean;
+    /**
+     * Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+     */
+    iops?: number;
+    /**
+     * The KMS key, in place of the account's default for EBS. Its policy must let the role
+     * `AWSServiceRoleForAutoScaling` use it and create grants.
+     */
+    kmsKeyId?: string;
+    /**
+     * Its size in GiB. Defaults to the snapshot's.
+     */
+    sizeGb?: number;
+    /**
+     * The snapshot that it starts from.
+     */
+    snapshotId?: string;
+    /**
+     * Its MiB per second, for `gp3`.
+     */
+    throughput?: number;
+    /**
+     * The volume's type. Defaults to `gp3`.
+     */
+    type?: string | enums.EksVolumeType;
 }
 
 /**
@@ -2228,7 +3150,7 @@ export interface Upgrade {
     force?: boolean;
     /**
      * The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-     * where the cloud lets that be set.
+     * or the cloud's own default.
      */
     maxSurge?: number;
     /**
@@ -2236,7 +3158,7 @@ export interface Upgrade {
      */
     maxUnavailable?: number;
     /**
-     * The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+     * The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
      */
     maxUnavailablePercentage?: number;
     /**

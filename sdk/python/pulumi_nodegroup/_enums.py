@@ -7,6 +7,30 @@ import pulumi
 from enum import Enum
 
 __all__ = [
+    'AksCpuManagerPolicy',
+    'AksDranetMode',
+    'AksEvictionPolicy',
+    'AksGpuDriver',
+    'AksGpuInstanceProfile',
+    'AksGpuManagementMode',
+    'AksKubeletDiskType',
+    'AksLocalDnsForwardDestination',
+    'AksLocalDnsForwardPolicy',
+    'AksLocalDnsMode',
+    'AksLocalDnsProtocol',
+    'AksLocalDnsQueryLogging',
+    'AksLocalDnsServeStale',
+    'AksMode',
+    'AksOsDiskType',
+    'AksOsSku',
+    'AksOsType',
+    'AksPodIpAllocationMode',
+    'AksPortProtocol',
+    'AksScaleDownMode',
+    'AksSshAccess',
+    'AksTopologyManagerPolicy',
+    'AksUndrainableNodeBehavior',
+    'AksWorkloadRuntime',
     'CapacityType',
     'DeletionPolicy',
     'DrainMode',
@@ -16,9 +40,13 @@ __all__ = [
     'DuploUserDataMode',
     'DuploVolumeType',
     'EksAmiType',
+    'EksHttpTokens',
+    'EksImageFamily',
     'EksRepairAction',
+    'EksReservationPreference',
     'EksSubnetType',
     'EksUpdateStrategy',
+    'EksVolumeType',
     'EksWarmPoolState',
     'GkeAffinityOperator',
     'GkeArchitectureTaintBehavior',
@@ -61,6 +89,240 @@ __all__ = [
     'TaintEffect',
     'UpgradeStrategy',
 ]
+
+
+@pulumi.type_token("nodegroup:index:AksCpuManagerPolicy")
+class AksCpuManagerPolicy(_builtins.str, Enum):
+    """
+    How the kubelet gives CPUs to containers.
+    """
+    NONE = "none"
+    STATIC = "static"
+
+
+@pulumi.type_token("nodegroup:index:AksDranetMode")
+class AksDranetMode(_builtins.str, Enum):
+    """
+    Whether AKS installs and runs DRANET.
+    """
+    UNMANAGED = "Unmanaged"
+    MANAGED = "Managed"
+
+
+@pulumi.type_token("nodegroup:index:AksEvictionPolicy")
+class AksEvictionPolicy(_builtins.str, Enum):
+    """
+    What becomes of a Spot machine that Azure takes back: `Deallocate` stops it and keeps its disk.
+    """
+    DELETE = "Delete"
+    DEALLOCATE = "Deallocate"
+
+
+@pulumi.type_token("nodegroup:index:AksGpuDriver")
+class AksGpuDriver(_builtins.str, Enum):
+    """
+    Whether AKS installs the GPU driver.
+    """
+    INSTALL = "Install"
+    NONE = "None"
+
+
+@pulumi.type_token("nodegroup:index:AksGpuInstanceProfile")
+class AksGpuInstanceProfile(_builtins.str, Enum):
+    """
+    The size of the instances that a GPU is divided into.
+    """
+    MIG1G = "MIG1g"
+    MIG2G = "MIG2g"
+    MIG3G = "MIG3g"
+    MIG4G = "MIG4g"
+    MIG7G = "MIG7g"
+
+
+@pulumi.type_token("nodegroup:index:AksGpuManagementMode")
+class AksGpuManagementMode(_builtins.str, Enum):
+    """
+    Whether AKS also installs and runs NVIDIA's device plugin and metrics.
+    """
+    UNMANAGED = "Unmanaged"
+    MANAGED = "Managed"
+
+
+@pulumi.type_token("nodegroup:index:AksKubeletDiskType")
+class AksKubeletDiskType(_builtins.str, Enum):
+    """
+    A disk for the kubelet's data: the root disk, or the machine's temporary one.
+    """
+    OS = "OS"
+    TEMPORARY = "Temporary"
+
+
+@pulumi.type_token("nodegroup:index:AksLocalDnsForwardDestination")
+class AksLocalDnsForwardDestination(_builtins.str, Enum):
+    """
+    The server behind the cache.
+    """
+    CLUSTER_CORE_DNS = "ClusterCoreDNS"
+    VNET_DNS = "VnetDNS"
+
+
+@pulumi.type_token("nodegroup:index:AksLocalDnsForwardPolicy")
+class AksLocalDnsForwardPolicy(_builtins.str, Enum):
+    """
+    How one of several servers is chosen.
+    """
+    SEQUENTIAL = "Sequential"
+    ROUND_ROBIN = "RoundRobin"
+    RANDOM = "Random"
+
+
+@pulumi.type_token("nodegroup:index:AksLocalDnsMode")
+class AksLocalDnsMode(_builtins.str, Enum):
+    """
+    Whether the nodes have a DNS cache: `Preferred` gives them one where AKS finds that they can have it.
+    """
+    PREFERRED = "Preferred"
+    REQUIRED = "Required"
+    DISABLED = "Disabled"
+
+
+@pulumi.type_token("nodegroup:index:AksLocalDnsProtocol")
+class AksLocalDnsProtocol(_builtins.str, Enum):
+    """
+    How the cache reaches the server behind it.
+    """
+    PREFER_UDP = "PreferUDP"
+    FORCE_TCP = "ForceTCP"
+
+
+@pulumi.type_token("nodegroup:index:AksLocalDnsQueryLogging")
+class AksLocalDnsQueryLogging(_builtins.str, Enum):
+    """
+    Which queries are logged: those that fail, or all.
+    """
+    ERROR = "Error"
+    LOG = "Log"
+
+
+@pulumi.type_token("nodegroup:index:AksLocalDnsServeStale")
+class AksLocalDnsServeStale(_builtins.str, Enum):
+    """
+    When an answer that has expired is served: after a try to renew it, at once, or never.
+    """
+    VERIFY = "Verify"
+    IMMEDIATE = "Immediate"
+    DISABLE = "Disable"
+
+
+@pulumi.type_token("nodegroup:index:AksMode")
+class AksMode(_builtins.str, Enum):
+    """
+    What a pool is for. A cluster keeps at least one `System` pool, which its own pods prefer.
+    """
+    SYSTEM = "System"
+    USER = "User"
+
+
+@pulumi.type_token("nodegroup:index:AksOsDiskType")
+class AksOsDiskType(_builtins.str, Enum):
+    """
+    A kind of root disk: one in Azure's storage, or one on the machine itself.
+    """
+    MANAGED = "Managed"
+    EPHEMERAL = "Ephemeral"
+
+
+@pulumi.type_token("nodegroup:index:AksOsSku")
+class AksOsSku(_builtins.str, Enum):
+    """
+    A family of node images. `CBLMariner` is the old name of `AzureLinux`.
+    """
+    UBUNTU = "Ubuntu"
+    UBUNTU2204 = "Ubuntu2204"
+    UBUNTU2404 = "Ubuntu2404"
+    AZURE_LINUX = "AzureLinux"
+    AZURE_LINUX3 = "AzureLinux3"
+    AZURE_CONTAINER_LINUX = "AzureContainerLinux"
+    CBL_MARINER = "CBLMariner"
+    WINDOWS2019 = "Windows2019"
+    WINDOWS2022 = "Windows2022"
+    WINDOWS2025 = "Windows2025"
+
+
+@pulumi.type_token("nodegroup:index:AksOsType")
+class AksOsType(_builtins.str, Enum):
+    """
+    An operating system.
+    """
+    LINUX = "Linux"
+    WINDOWS = "Windows"
+
+
+@pulumi.type_token("nodegroup:index:AksPodIpAllocationMode")
+class AksPodIpAllocationMode(_builtins.str, Enum):
+    """
+    How pods get their addresses: one by one, or from blocks that each node holds.
+    """
+    DYNAMIC_INDIVIDUAL = "DynamicIndividual"
+    STATIC_BLOCK = "StaticBlock"
+
+
+@pulumi.type_token("nodegroup:index:AksPortProtocol")
+class AksPortProtocol(_builtins.str, Enum):
+    """
+    The protocol of a port.
+    """
+    TCP = "TCP"
+    UDP = "UDP"
+
+
+@pulumi.type_token("nodegroup:index:AksScaleDownMode")
+class AksScaleDownMode(_builtins.str, Enum):
+    """
+    What becomes of a machine that is taken away: `Deallocate` stops it and keeps its disk.
+    """
+    DELETE = "Delete"
+    DEALLOCATE = "Deallocate"
+
+
+@pulumi.type_token("nodegroup:index:AksSshAccess")
+class AksSshAccess(_builtins.str, Enum):
+    """
+    Who may log in to a node over SSH.
+    """
+    LOCAL_USER = "LocalUser"
+    DISABLED = "Disabled"
+    ENTRA_ID = "EntraId"
+
+
+@pulumi.type_token("nodegroup:index:AksTopologyManagerPolicy")
+class AksTopologyManagerPolicy(_builtins.str, Enum):
+    """
+    How the kubelet keeps a pod's CPUs and devices together.
+    """
+    NONE = "none"
+    BEST_EFFORT = "best-effort"
+    RESTRICTED = "restricted"
+    SINGLE_NUMA_NODE = "single-numa-node"
+
+
+@pulumi.type_token("nodegroup:index:AksUndrainableNodeBehavior")
+class AksUndrainableNodeBehavior(_builtins.str, Enum):
+    """
+    What a roll does with a node that it cannot drain: `Cordon` sets it aside and goes on.
+    """
+    SCHEDULE = "Schedule"
+    CORDON = "Cordon"
+
+
+@pulumi.type_token("nodegroup:index:AksWorkloadRuntime")
+class AksWorkloadRuntime(_builtins.str, Enum):
+    """
+    A kind of workload: ordinary containers, WebAssembly, or containers in virtual machines of their own.
+    """
+    OCI_CONTAINER = "OCIContainer"
+    WASM_WASI = "WasmWasi"
+    KATA_VM_ISOLATION = "KataVmIsolation"
 
 
 @pulumi.type_token("nodegroup:index:CapacityType")
@@ -207,6 +469,44 @@ class EksAmiType(_builtins.str, Enum):
     CUSTOM = "CUSTOM"
 
 
+@pulumi.type_token("nodegroup:index:EksHttpTokens")
+class EksHttpTokens(_builtins.str, Enum):
+    """
+    Whether a request to the instance metadata service needs a token.
+    """
+    REQUIRED = "required"
+    """
+    Only IMDSv2 is served.
+    """
+    OPTIONAL = "optional"
+    """
+    IMDSv1 is served too.
+    """
+
+
+@pulumi.type_token("nodegroup:index:EksImageFamily")
+class EksImageFamily(_builtins.str, Enum):
+    """
+    What a custom AMI is built from.
+    """
+    AL2023 = "AL2023"
+    """
+    EKS's Amazon Linux 2023, or another image that runs nodeadm.
+    """
+    BOTTLEROCKET = "BOTTLEROCKET"
+    """
+    Bottlerocket.
+    """
+    WINDOWS = "WINDOWS"
+    """
+    EKS's Windows Server.
+    """
+    CUSTOM = "CUSTOM"
+    """
+    Anything else. `userData` is sent as it is, and must join the node to the cluster.
+    """
+
+
 @pulumi.type_token("nodegroup:index:EksRepairAction")
 class EksRepairAction(_builtins.str, Enum):
     """
@@ -215,6 +515,25 @@ class EksRepairAction(_builtins.str, Enum):
     REPLACE = "Replace"
     REBOOT = "Reboot"
     NO_ACTION = "NoAction"
+
+
+@pulumi.type_token("nodegroup:index:EksReservationPreference")
+class EksReservationPreference(_builtins.str, Enum):
+    """
+    Whether instances use open capacity reservations.
+    """
+    OPEN = "open"
+    """
+    Where one fits.
+    """
+    NONE = "none"
+    """
+    Never.
+    """
+    CAPACITY_RESERVATIONS_ONLY = "capacity-reservations-only"
+    """
+    Always, so that no instance is launched without one.
+    """
 
 
 @pulumi.type_token("nodegroup:index:EksSubnetType")
@@ -244,6 +563,20 @@ class EksUpdateStrategy(_builtins.str, Enum):
     """
     DEFAULT = "DEFAULT"
     MINIMAL = "MINIMAL"
+
+
+@pulumi.type_token("nodegroup:index:EksVolumeType")
+class EksVolumeType(_builtins.str, Enum):
+    """
+    A type of EBS volume. Types that AWS adds later are accepted as text.
+    """
+    GP3 = "gp3"
+    GP2 = "gp2"
+    IO1 = "io1"
+    IO2 = "io2"
+    ST1 = "st1"
+    SC1 = "sc1"
+    STANDARD = "standard"
 
 
 @pulumi.type_token("nodegroup:index:EksWarmPoolState")

@@ -16,10 +16,50 @@ from . import _utilities
 from ._enums import *
 
 __all__ = [
+    'AksArgs',
+    'AksArgsDict',
+    'AksArtifactStreamingProfileArgs',
+    'AksArtifactStreamingProfileArgsDict',
+    'AksDetailsArgs',
+    'AksDetailsArgsDict',
+    'AksDranetArgs',
+    'AksDranetArgsDict',
+    'AksGpuProfileArgs',
+    'AksGpuProfileArgsDict',
+    'AksIpTagArgs',
+    'AksIpTagArgsDict',
+    'AksKubeletConfigArgs',
+    'AksKubeletConfigArgsDict',
+    'AksLinuxOsConfigArgs',
+    'AksLinuxOsConfigArgsDict',
+    'AksLocalDnsOverrideArgs',
+    'AksLocalDnsOverrideArgsDict',
+    'AksLocalDnsProfileArgs',
+    'AksLocalDnsProfileArgsDict',
+    'AksNetworkProfileArgs',
+    'AksNetworkProfileArgsDict',
+    'AksNodePublicIpArgs',
+    'AksNodePublicIpArgsDict',
+    'AksNvidiaProfileArgs',
+    'AksNvidiaProfileArgsDict',
+    'AksPortRangeArgs',
+    'AksPortRangeArgsDict',
+    'AksSecurityProfileArgs',
+    'AksSecurityProfileArgsDict',
+    'AksSpotArgs',
+    'AksSpotArgsDict',
+    'AksSysctlsArgs',
+    'AksSysctlsArgsDict',
+    'AksUpgradeSettingsArgs',
+    'AksUpgradeSettingsArgsDict',
+    'AksWindowsProfileArgs',
+    'AksWindowsProfileArgsDict',
     'AwsAssumeRoleArgs',
     'AwsAssumeRoleArgsDict',
     'AwsSettingsArgs',
     'AwsSettingsArgsDict',
+    'AzureSettingsArgs',
+    'AzureSettingsArgsDict',
     'DrainArgs',
     'DrainArgsDict',
     'DuploArgs',
@@ -32,18 +72,32 @@ __all__ = [
     'DuploVolumeArgsDict',
     'EksArgs',
     'EksArgsDict',
+    'EksCapacityReservationArgs',
+    'EksCapacityReservationArgsDict',
     'EksDetailsArgs',
     'EksDetailsArgsDict',
+    'EksGeneratedLaunchTemplateArgs',
+    'EksGeneratedLaunchTemplateArgsDict',
+    'EksKubeletArgs',
+    'EksKubeletArgsDict',
     'EksLaunchTemplateArgs',
     'EksLaunchTemplateArgsDict',
+    'EksMetadataOptionsArgs',
+    'EksMetadataOptionsArgsDict',
     'EksNodeRepairArgs',
     'EksNodeRepairArgsDict',
     'EksNodeRepairOverrideArgs',
     'EksNodeRepairOverrideArgsDict',
+    'EksNodeRoleArgs',
+    'EksNodeRoleArgsDict',
     'EksRemoteAccessArgs',
     'EksRemoteAccessArgsDict',
+    'EksRootVolumeArgs',
+    'EksRootVolumeArgsDict',
     'EksSubnetSelectionArgs',
     'EksSubnetSelectionArgsDict',
+    'EksVolumeArgs',
+    'EksVolumeArgsDict',
     'EksWarmPoolArgs',
     'EksWarmPoolArgsDict',
     'GkeArgs',
@@ -211,6 +265,3271 @@ __all__ = [
     'UpgradeArgs',
     'UpgradeArgsDict',
 ]
+
+class AksArgsDict(TypedDict):
+    """
+    Makes the group an Azure AKS agent pool. Ids are Azure's resource ids, in any letter case.
+    """
+    cluster: pulumi.Input[_builtins.str]
+    """
+    The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+    """
+    artifact_streaming_profile: NotRequired[pulumi.Input[Optional['AksArtifactStreamingProfileArgsDict']]]
+    """
+    Streaming of container images.
+    """
+    capacity_reservation_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The capacity reservation group that the machines come from.
+    """
+    enable_encryption_at_host: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the host encrypts the temporary disk and the disks' caches.
+    """
+    enable_fips: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes run an image with FIPS 140 cryptography.
+    """
+    enable_ultra_ssd: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes can attach Ultra Disks.
+    """
+    gpu_instance_profile: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]]]
+    """
+    How each GPU is divided into instances.
+    """
+    gpu_profile: NotRequired[pulumi.Input[Optional['AksGpuProfileArgsDict']]]
+    """
+    What AKS installs for GPUs.
+    """
+    host_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The dedicated host group that the machines run on.
+    """
+    kubelet_config: NotRequired[pulumi.Input[Optional['AksKubeletConfigArgsDict']]]
+    """
+    Settings of the kubelet.
+    """
+    kubelet_disk_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]]]
+    """
+    The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+    """
+    linux_os_config: NotRequired[pulumi.Input[Optional['AksLinuxOsConfigArgsDict']]]
+    """
+    Settings of the Linux kernel.
+    """
+    local_dns_profile: NotRequired[pulumi.Input[Optional['AksLocalDnsProfileArgsDict']]]
+    """
+    A DNS cache on each node.
+    """
+    max_pods: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most pods on a node. The default depends on the cluster's network plugin.
+    """
+    message_of_the_day: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    What a Linux node shows at login, as plain text.
+    """
+    mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]]]
+    """
+    Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+    """
+    network_profile: NotRequired[pulumi.Input[Optional['AksNetworkProfileArgsDict']]]
+    """
+    The nodes' ports, security groups and address tags.
+    """
+    node_public_ip: NotRequired[pulumi.Input[Optional['AksNodePublicIpArgsDict']]]
+    """
+    A public address for each node.
+    """
+    os_disk_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]]]
+    """
+    The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+    """
+    os_sku: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]]]
+    """
+    The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+    """
+    os_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]]]
+    """
+    The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+    """
+    pod_ip_allocation_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]]]
+    """
+    How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+    """
+    pod_subnet_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+    """
+    proximity_placement_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The proximity placement group of the nodes.
+    """
+    scale_down_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]]]
+    """
+    What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+    """
+    security_profile: NotRequired[pulumi.Input[Optional['AksSecurityProfileArgsDict']]]
+    """
+    Trusted Launch and SSH.
+    """
+    snapshot_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The node pool snapshot that the nodes' image and version come from.
+    """
+    spot: NotRequired[pulumi.Input[Optional['AksSpotArgsDict']]]
+    """
+    The terms of Spot machines. Needs `capacityType: SPOT`.
+    """
+    subnet_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+    """
+    upgrade_settings: NotRequired[pulumi.Input[Optional['AksUpgradeSettingsArgsDict']]]
+    """
+    How AKS rolls the nodes in place, beside `upgrade`.
+    """
+    windows_profile: NotRequired[pulumi.Input[Optional['AksWindowsProfileArgsDict']]]
+    """
+    Settings of Windows nodes.
+    """
+    workload_runtime: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]]]
+    """
+    The kind of workload that the nodes run. Defaults to `OCIContainer`.
+    """
+    zones: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+    """
+
+@pulumi.input_type
+class AksArgs:
+    def __init__(__self__, *,
+                 cluster: pulumi.Input[_builtins.str],
+                 artifact_streaming_profile: pulumi.Input[Optional['AksArtifactStreamingProfileArgs']] = None,
+                 capacity_reservation_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 enable_encryption_at_host: pulumi.Input[Optional[_builtins.bool]] = None,
+                 enable_fips: pulumi.Input[Optional[_builtins.bool]] = None,
+                 enable_ultra_ssd: pulumi.Input[Optional[_builtins.bool]] = None,
+                 gpu_instance_profile: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]] = None,
+                 gpu_profile: pulumi.Input[Optional['AksGpuProfileArgs']] = None,
+                 host_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 kubelet_config: pulumi.Input[Optional['AksKubeletConfigArgs']] = None,
+                 kubelet_disk_type: pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]] = None,
+                 linux_os_config: pulumi.Input[Optional['AksLinuxOsConfigArgs']] = None,
+                 local_dns_profile: pulumi.Input[Optional['AksLocalDnsProfileArgs']] = None,
+                 max_pods: pulumi.Input[Optional[_builtins.int]] = None,
+                 message_of_the_day: pulumi.Input[Optional[_builtins.str]] = None,
+                 mode: pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]] = None,
+                 network_profile: pulumi.Input[Optional['AksNetworkProfileArgs']] = None,
+                 node_public_ip: pulumi.Input[Optional['AksNodePublicIpArgs']] = None,
+                 os_disk_type: pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]] = None,
+                 os_sku: pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]] = None,
+                 os_type: pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]] = None,
+                 pod_ip_allocation_mode: pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]] = None,
+                 pod_subnet_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 proximity_placement_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 scale_down_mode: pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]] = None,
+                 security_profile: pulumi.Input[Optional['AksSecurityProfileArgs']] = None,
+                 snapshot_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 spot: pulumi.Input[Optional['AksSpotArgs']] = None,
+                 subnet_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 upgrade_settings: pulumi.Input[Optional['AksUpgradeSettingsArgs']] = None,
+                 windows_profile: pulumi.Input[Optional['AksWindowsProfileArgs']] = None,
+                 workload_runtime: pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]] = None,
+                 zones: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None):
+        """
+        Makes the group an Azure AKS agent pool. Ids are Azure's resource ids, in any letter case.
+
+        :param pulumi.Input[_builtins.str] cluster: The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+        :param pulumi.Input['AksArtifactStreamingProfileArgs'] artifact_streaming_profile: Streaming of container images.
+        :param pulumi.Input[_builtins.str] capacity_reservation_group_id: The capacity reservation group that the machines come from.
+        :param pulumi.Input[_builtins.bool] enable_encryption_at_host: Whether the host encrypts the temporary disk and the disks' caches.
+        :param pulumi.Input[_builtins.bool] enable_fips: Whether the nodes run an image with FIPS 140 cryptography.
+        :param pulumi.Input[_builtins.bool] enable_ultra_ssd: Whether the nodes can attach Ultra Disks.
+        :param pulumi.Input[Union[_builtins.str, 'AksGpuInstanceProfile']] gpu_instance_profile: How each GPU is divided into instances.
+        :param pulumi.Input['AksGpuProfileArgs'] gpu_profile: What AKS installs for GPUs.
+        :param pulumi.Input[_builtins.str] host_group_id: The dedicated host group that the machines run on.
+        :param pulumi.Input['AksKubeletConfigArgs'] kubelet_config: Settings of the kubelet.
+        :param pulumi.Input[Union[_builtins.str, 'AksKubeletDiskType']] kubelet_disk_type: The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+        :param pulumi.Input['AksLinuxOsConfigArgs'] linux_os_config: Settings of the Linux kernel.
+        :param pulumi.Input['AksLocalDnsProfileArgs'] local_dns_profile: A DNS cache on each node.
+        :param pulumi.Input[_builtins.int] max_pods: The most pods on a node. The default depends on the cluster's network plugin.
+        :param pulumi.Input[_builtins.str] message_of_the_day: What a Linux node shows at login, as plain text.
+        :param pulumi.Input[Union[_builtins.str, 'AksMode']] mode: Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+        :param pulumi.Input['AksNetworkProfileArgs'] network_profile: The nodes' ports, security groups and address tags.
+        :param pulumi.Input['AksNodePublicIpArgs'] node_public_ip: A public address for each node.
+        :param pulumi.Input[Union[_builtins.str, 'AksOsDiskType']] os_disk_type: The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+        :param pulumi.Input[Union[_builtins.str, 'AksOsSku']] os_sku: The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+        :param pulumi.Input[Union[_builtins.str, 'AksOsType']] os_type: The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+        :param pulumi.Input[Union[_builtins.str, 'AksPodIpAllocationMode']] pod_ip_allocation_mode: How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+        :param pulumi.Input[_builtins.str] pod_subnet_id: The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+        :param pulumi.Input[_builtins.str] proximity_placement_group_id: The proximity placement group of the nodes.
+        :param pulumi.Input[Union[_builtins.str, 'AksScaleDownMode']] scale_down_mode: What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+        :param pulumi.Input['AksSecurityProfileArgs'] security_profile: Trusted Launch and SSH.
+        :param pulumi.Input[_builtins.str] snapshot_id: The node pool snapshot that the nodes' image and version come from.
+        :param pulumi.Input['AksSpotArgs'] spot: The terms of Spot machines. Needs `capacityType: SPOT`.
+        :param pulumi.Input[_builtins.str] subnet_id: The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+        :param pulumi.Input['AksUpgradeSettingsArgs'] upgrade_settings: How AKS rolls the nodes in place, beside `upgrade`.
+        :param pulumi.Input['AksWindowsProfileArgs'] windows_profile: Settings of Windows nodes.
+        :param pulumi.Input[Union[_builtins.str, 'AksWorkloadRuntime']] workload_runtime: The kind of workload that the nodes run. Defaults to `OCIContainer`.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] zones: The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+        """
+        pulumi.set(__self__, "cluster", cluster)
+        if artifact_streaming_profile is not None:
+            pulumi.set(__self__, "artifact_streaming_profile", artifact_streaming_profile)
+        if capacity_reservation_group_id is not None:
+            pulumi.set(__self__, "capacity_reservation_group_id", capacity_reservation_group_id)
+        if enable_encryption_at_host is not None:
+            pulumi.set(__self__, "enable_encryption_at_host", enable_encryption_at_host)
+        if enable_fips is not None:
+            pulumi.set(__self__, "enable_fips", enable_fips)
+        if enable_ultra_ssd is not None:
+            pulumi.set(__self__, "enable_ultra_ssd", enable_ultra_ssd)
+        if gpu_instance_profile is not None:
+            pulumi.set(__self__, "gpu_instance_profile", gpu_instance_profile)
+        if gpu_profile is not None:
+            pulumi.set(__self__, "gpu_profile", gpu_profile)
+        if host_group_id is not None:
+            pulumi.set(__self__, "host_group_id", host_group_id)
+        if kubelet_config is not None:
+            pulumi.set(__self__, "kubelet_config", kubelet_config)
+        if kubelet_disk_type is not None:
+            pulumi.set(__self__, "kubelet_disk_type", kubelet_disk_type)
+        if linux_os_config is not None:
+            pulumi.set(__self__, "linux_os_config", linux_os_config)
+        if local_dns_profile is not None:
+            pulumi.set(__self__, "local_dns_profile", local_dns_profile)
+        if max_pods is not None:
+            pulumi.set(__self__, "max_pods", max_pods)
+        if message_of_the_day is not None:
+            pulumi.set(__self__, "message_of_the_day", message_of_the_day)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if network_profile is not None:
+            pulumi.set(__self__, "network_profile", network_profile)
+        if node_public_ip is not None:
+            pulumi.set(__self__, "node_public_ip", node_public_ip)
+        if os_disk_type is not None:
+            pulumi.set(__self__, "os_disk_type", os_disk_type)
+        if os_sku is not None:
+            pulumi.set(__self__, "os_sku", os_sku)
+        if os_type is not None:
+            pulumi.set(__self__, "os_type", os_type)
+        if pod_ip_allocation_mode is not None:
+            pulumi.set(__self__, "pod_ip_allocation_mode", pod_ip_allocation_mode)
+        if pod_subnet_id is not None:
+            pulumi.set(__self__, "pod_subnet_id", pod_subnet_id)
+        if proximity_placement_group_id is not None:
+            pulumi.set(__self__, "proximity_placement_group_id", proximity_placement_group_id)
+        if scale_down_mode is not None:
+            pulumi.set(__self__, "scale_down_mode", scale_down_mode)
+        if security_profile is not None:
+            pulumi.set(__self__, "security_profile", security_profile)
+        if snapshot_id is not None:
+            pulumi.set(__self__, "snapshot_id", snapshot_id)
+        if spot is not None:
+            pulumi.set(__self__, "spot", spot)
+        if subnet_id is not None:
+            pulumi.set(__self__, "subnet_id", subnet_id)
+        if upgrade_settings is not None:
+            pulumi.set(__self__, "upgrade_settings", upgrade_settings)
+        if windows_profile is not None:
+            pulumi.set(__self__, "windows_profile", windows_profile)
+        if workload_runtime is not None:
+            pulumi.set(__self__, "workload_runtime", workload_runtime)
+        if zones is not None:
+            pulumi.set(__self__, "zones", zones)
+
+    @_builtins.property
+    @pulumi.getter
+    def cluster(self) -> pulumi.Input[_builtins.str]:
+        """
+        The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+        """
+        return pulumi.get(self, "cluster")
+
+    @cluster.setter
+    def cluster(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "cluster", value)
+
+    @_builtins.property
+    @pulumi.getter(name="artifactStreamingProfile")
+    def artifact_streaming_profile(self) -> pulumi.Input[Optional['AksArtifactStreamingProfileArgs']]:
+        """
+        Streaming of container images.
+        """
+        return pulumi.get(self, "artifact_streaming_profile")
+
+    @artifact_streaming_profile.setter
+    def artifact_streaming_profile(self, value: pulumi.Input[Optional['AksArtifactStreamingProfileArgs']]):
+        pulumi.set(self, "artifact_streaming_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="capacityReservationGroupId")
+    def capacity_reservation_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The capacity reservation group that the machines come from.
+        """
+        return pulumi.get(self, "capacity_reservation_group_id")
+
+    @capacity_reservation_group_id.setter
+    def capacity_reservation_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "capacity_reservation_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableEncryptionAtHost")
+    def enable_encryption_at_host(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the host encrypts the temporary disk and the disks' caches.
+        """
+        return pulumi.get(self, "enable_encryption_at_host")
+
+    @enable_encryption_at_host.setter
+    def enable_encryption_at_host(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_encryption_at_host", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableFips")
+    def enable_fips(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes run an image with FIPS 140 cryptography.
+        """
+        return pulumi.get(self, "enable_fips")
+
+    @enable_fips.setter
+    def enable_fips(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_fips", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableUltraSsd")
+    def enable_ultra_ssd(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes can attach Ultra Disks.
+        """
+        return pulumi.get(self, "enable_ultra_ssd")
+
+    @enable_ultra_ssd.setter
+    def enable_ultra_ssd(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_ultra_ssd", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuInstanceProfile")
+    def gpu_instance_profile(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]]:
+        """
+        How each GPU is divided into instances.
+        """
+        return pulumi.get(self, "gpu_instance_profile")
+
+    @gpu_instance_profile.setter
+    def gpu_instance_profile(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]]):
+        pulumi.set(self, "gpu_instance_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuProfile")
+    def gpu_profile(self) -> pulumi.Input[Optional['AksGpuProfileArgs']]:
+        """
+        What AKS installs for GPUs.
+        """
+        return pulumi.get(self, "gpu_profile")
+
+    @gpu_profile.setter
+    def gpu_profile(self, value: pulumi.Input[Optional['AksGpuProfileArgs']]):
+        pulumi.set(self, "gpu_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="hostGroupId")
+    def host_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The dedicated host group that the machines run on.
+        """
+        return pulumi.get(self, "host_group_id")
+
+    @host_group_id.setter
+    def host_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "host_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletConfig")
+    def kubelet_config(self) -> pulumi.Input[Optional['AksKubeletConfigArgs']]:
+        """
+        Settings of the kubelet.
+        """
+        return pulumi.get(self, "kubelet_config")
+
+    @kubelet_config.setter
+    def kubelet_config(self, value: pulumi.Input[Optional['AksKubeletConfigArgs']]):
+        pulumi.set(self, "kubelet_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletDiskType")
+    def kubelet_disk_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]]:
+        """
+        The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+        """
+        return pulumi.get(self, "kubelet_disk_type")
+
+    @kubelet_disk_type.setter
+    def kubelet_disk_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]]):
+        pulumi.set(self, "kubelet_disk_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="linuxOsConfig")
+    def linux_os_config(self) -> pulumi.Input[Optional['AksLinuxOsConfigArgs']]:
+        """
+        Settings of the Linux kernel.
+        """
+        return pulumi.get(self, "linux_os_config")
+
+    @linux_os_config.setter
+    def linux_os_config(self, value: pulumi.Input[Optional['AksLinuxOsConfigArgs']]):
+        pulumi.set(self, "linux_os_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="localDnsProfile")
+    def local_dns_profile(self) -> pulumi.Input[Optional['AksLocalDnsProfileArgs']]:
+        """
+        A DNS cache on each node.
+        """
+        return pulumi.get(self, "local_dns_profile")
+
+    @local_dns_profile.setter
+    def local_dns_profile(self, value: pulumi.Input[Optional['AksLocalDnsProfileArgs']]):
+        pulumi.set(self, "local_dns_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPods")
+    def max_pods(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most pods on a node. The default depends on the cluster's network plugin.
+        """
+        return pulumi.get(self, "max_pods")
+
+    @max_pods.setter
+    def max_pods(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_pods", value)
+
+    @_builtins.property
+    @pulumi.getter(name="messageOfTheDay")
+    def message_of_the_day(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        What a Linux node shows at login, as plain text.
+        """
+        return pulumi.get(self, "message_of_the_day")
+
+    @message_of_the_day.setter
+    def message_of_the_day(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "message_of_the_day", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]]:
+        """
+        Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]]):
+        pulumi.set(self, "mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="networkProfile")
+    def network_profile(self) -> pulumi.Input[Optional['AksNetworkProfileArgs']]:
+        """
+        The nodes' ports, security groups and address tags.
+        """
+        return pulumi.get(self, "network_profile")
+
+    @network_profile.setter
+    def network_profile(self, value: pulumi.Input[Optional['AksNetworkProfileArgs']]):
+        pulumi.set(self, "network_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodePublicIp")
+    def node_public_ip(self) -> pulumi.Input[Optional['AksNodePublicIpArgs']]:
+        """
+        A public address for each node.
+        """
+        return pulumi.get(self, "node_public_ip")
+
+    @node_public_ip.setter
+    def node_public_ip(self, value: pulumi.Input[Optional['AksNodePublicIpArgs']]):
+        pulumi.set(self, "node_public_ip", value)
+
+    @_builtins.property
+    @pulumi.getter(name="osDiskType")
+    def os_disk_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]]:
+        """
+        The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+        """
+        return pulumi.get(self, "os_disk_type")
+
+    @os_disk_type.setter
+    def os_disk_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]]):
+        pulumi.set(self, "os_disk_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="osSku")
+    def os_sku(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]]:
+        """
+        The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+        """
+        return pulumi.get(self, "os_sku")
+
+    @os_sku.setter
+    def os_sku(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]]):
+        pulumi.set(self, "os_sku", value)
+
+    @_builtins.property
+    @pulumi.getter(name="osType")
+    def os_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]]:
+        """
+        The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+        """
+        return pulumi.get(self, "os_type")
+
+    @os_type.setter
+    def os_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]]):
+        pulumi.set(self, "os_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podIpAllocationMode")
+    def pod_ip_allocation_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]]:
+        """
+        How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+        """
+        return pulumi.get(self, "pod_ip_allocation_mode")
+
+    @pod_ip_allocation_mode.setter
+    def pod_ip_allocation_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]]):
+        pulumi.set(self, "pod_ip_allocation_mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podSubnetId")
+    def pod_subnet_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+        """
+        return pulumi.get(self, "pod_subnet_id")
+
+    @pod_subnet_id.setter
+    def pod_subnet_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "pod_subnet_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="proximityPlacementGroupId")
+    def proximity_placement_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The proximity placement group of the nodes.
+        """
+        return pulumi.get(self, "proximity_placement_group_id")
+
+    @proximity_placement_group_id.setter
+    def proximity_placement_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "proximity_placement_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="scaleDownMode")
+    def scale_down_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]]:
+        """
+        What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+        """
+        return pulumi.get(self, "scale_down_mode")
+
+    @scale_down_mode.setter
+    def scale_down_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]]):
+        pulumi.set(self, "scale_down_mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="securityProfile")
+    def security_profile(self) -> pulumi.Input[Optional['AksSecurityProfileArgs']]:
+        """
+        Trusted Launch and SSH.
+        """
+        return pulumi.get(self, "security_profile")
+
+    @security_profile.setter
+    def security_profile(self, value: pulumi.Input[Optional['AksSecurityProfileArgs']]):
+        pulumi.set(self, "security_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="snapshotId")
+    def snapshot_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The node pool snapshot that the nodes' image and version come from.
+        """
+        return pulumi.get(self, "snapshot_id")
+
+    @snapshot_id.setter
+    def snapshot_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "snapshot_id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def spot(self) -> pulumi.Input[Optional['AksSpotArgs']]:
+        """
+        The terms of Spot machines. Needs `capacityType: SPOT`.
+        """
+        return pulumi.get(self, "spot")
+
+    @spot.setter
+    def spot(self, value: pulumi.Input[Optional['AksSpotArgs']]):
+        pulumi.set(self, "spot", value)
+
+    @_builtins.property
+    @pulumi.getter(name="subnetId")
+    def subnet_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+        """
+        return pulumi.get(self, "subnet_id")
+
+    @subnet_id.setter
+    def subnet_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "subnet_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="upgradeSettings")
+    def upgrade_settings(self) -> pulumi.Input[Optional['AksUpgradeSettingsArgs']]:
+        """
+        How AKS rolls the nodes in place, beside `upgrade`.
+        """
+        return pulumi.get(self, "upgrade_settings")
+
+    @upgrade_settings.setter
+    def upgrade_settings(self, value: pulumi.Input[Optional['AksUpgradeSettingsArgs']]):
+        pulumi.set(self, "upgrade_settings", value)
+
+    @_builtins.property
+    @pulumi.getter(name="windowsProfile")
+    def windows_profile(self) -> pulumi.Input[Optional['AksWindowsProfileArgs']]:
+        """
+        Settings of Windows nodes.
+        """
+        return pulumi.get(self, "windows_profile")
+
+    @windows_profile.setter
+    def windows_profile(self, value: pulumi.Input[Optional['AksWindowsProfileArgs']]):
+        pulumi.set(self, "windows_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="workloadRuntime")
+    def workload_runtime(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]]:
+        """
+        The kind of workload that the nodes run. Defaults to `OCIContainer`.
+        """
+        return pulumi.get(self, "workload_runtime")
+
+    @workload_runtime.setter
+    def workload_runtime(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]]):
+        pulumi.set(self, "workload_runtime", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def zones(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+        """
+        return pulumi.get(self, "zones")
+
+    @zones.setter
+    def zones(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "zones", value)
+
+
+class AksArtifactStreamingProfileArgsDict(TypedDict):
+    """
+    Streaming of container images.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether containers start before their images have been pulled whole from Azure Container Registry.
+    """
+
+@pulumi.input_type
+class AksArtifactStreamingProfileArgs:
+    def __init__(__self__, *,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        Streaming of container images.
+
+        :param pulumi.Input[_builtins.bool] enabled: Whether containers start before their images have been pulled whole from Azure Container Registry.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether containers start before their images have been pulled whole from Azure Container Registry.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+
+class AksDetailsArgsDict(TypedDict):
+    """
+    An Azure AKS agent pool, as it stands.
+    """
+    artifact_streaming_profile: NotRequired[pulumi.Input[Optional['AksArtifactStreamingProfileArgsDict']]]
+    """
+    Streaming of container images.
+    """
+    capacity_reservation_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The capacity reservation group that the machines come from.
+    """
+    cluster: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+    """
+    current_orchestrator_version: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The Kubernetes version in full, likewise.
+    """
+    effective_taints: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgsDict']]]]]
+    """
+    All the taints of the nodes, with the one that AKS adds to a Spot pool.
+    """
+    enable_encryption_at_host: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the host encrypts the temporary disk and the disks' caches.
+    """
+    enable_fips: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes run an image with FIPS 140 cryptography.
+    """
+    enable_ultra_ssd: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes can attach Ultra Disks.
+    """
+    gpu_instance_profile: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]]]
+    """
+    How each GPU is divided into instances.
+    """
+    gpu_profile: NotRequired[pulumi.Input[Optional['AksGpuProfileArgsDict']]]
+    """
+    What AKS installs for GPUs.
+    """
+    host_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The dedicated host group that the machines run on.
+    """
+    kubelet_config: NotRequired[pulumi.Input[Optional['AksKubeletConfigArgsDict']]]
+    """
+    Settings of the kubelet.
+    """
+    kubelet_disk_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]]]
+    """
+    The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+    """
+    linux_os_config: NotRequired[pulumi.Input[Optional['AksLinuxOsConfigArgsDict']]]
+    """
+    Settings of the Linux kernel.
+    """
+    local_dns_profile: NotRequired[pulumi.Input[Optional['AksLocalDnsProfileArgsDict']]]
+    """
+    A DNS cache on each node.
+    """
+    max_pods: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most pods on a node. The default depends on the cluster's network plugin.
+    """
+    message_of_the_day: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    What a Linux node shows at login, as plain text.
+    """
+    mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]]]
+    """
+    Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+    """
+    network_profile: NotRequired[pulumi.Input[Optional['AksNetworkProfileArgsDict']]]
+    """
+    The nodes' ports, security groups and address tags.
+    """
+    node_image_version: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The image that the nodes have, or are being rolled to.
+    """
+    node_public_ip: NotRequired[pulumi.Input[Optional['AksNodePublicIpArgsDict']]]
+    """
+    A public address for each node.
+    """
+    node_resource_group: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The resource group that holds the pool's scale set.
+    """
+    os_disk_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]]]
+    """
+    The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+    """
+    os_sku: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]]]
+    """
+    The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+    """
+    os_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]]]
+    """
+    The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+    """
+    pod_ip_allocation_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]]]
+    """
+    How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+    """
+    pod_subnet_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+    """
+    proximity_placement_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The proximity placement group of the nodes.
+    """
+    scale_down_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]]]
+    """
+    What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+    """
+    security_profile: NotRequired[pulumi.Input[Optional['AksSecurityProfileArgsDict']]]
+    """
+    Trusted Launch and SSH.
+    """
+    snapshot_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The node pool snapshot that the nodes' image and version come from.
+    """
+    spot: NotRequired[pulumi.Input[Optional['AksSpotArgsDict']]]
+    """
+    The terms of Spot machines. Needs `capacityType: SPOT`.
+    """
+    subnet_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+    """
+    upgrade_settings: NotRequired[pulumi.Input[Optional['AksUpgradeSettingsArgsDict']]]
+    """
+    How AKS rolls the nodes in place, beside `upgrade`.
+    """
+    windows_profile: NotRequired[pulumi.Input[Optional['AksWindowsProfileArgsDict']]]
+    """
+    Settings of Windows nodes.
+    """
+    workload_runtime: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]]]
+    """
+    The kind of workload that the nodes run. Defaults to `OCIContainer`.
+    """
+    zones: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+    """
+
+@pulumi.input_type
+class AksDetailsArgs:
+    def __init__(__self__, *,
+                 artifact_streaming_profile: pulumi.Input[Optional['AksArtifactStreamingProfileArgs']] = None,
+                 capacity_reservation_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 cluster: pulumi.Input[Optional[_builtins.str]] = None,
+                 current_orchestrator_version: pulumi.Input[Optional[_builtins.str]] = None,
+                 effective_taints: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]] = None,
+                 enable_encryption_at_host: pulumi.Input[Optional[_builtins.bool]] = None,
+                 enable_fips: pulumi.Input[Optional[_builtins.bool]] = None,
+                 enable_ultra_ssd: pulumi.Input[Optional[_builtins.bool]] = None,
+                 gpu_instance_profile: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]] = None,
+                 gpu_profile: pulumi.Input[Optional['AksGpuProfileArgs']] = None,
+                 host_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 kubelet_config: pulumi.Input[Optional['AksKubeletConfigArgs']] = None,
+                 kubelet_disk_type: pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]] = None,
+                 linux_os_config: pulumi.Input[Optional['AksLinuxOsConfigArgs']] = None,
+                 local_dns_profile: pulumi.Input[Optional['AksLocalDnsProfileArgs']] = None,
+                 max_pods: pulumi.Input[Optional[_builtins.int]] = None,
+                 message_of_the_day: pulumi.Input[Optional[_builtins.str]] = None,
+                 mode: pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]] = None,
+                 network_profile: pulumi.Input[Optional['AksNetworkProfileArgs']] = None,
+                 node_image_version: pulumi.Input[Optional[_builtins.str]] = None,
+                 node_public_ip: pulumi.Input[Optional['AksNodePublicIpArgs']] = None,
+                 node_resource_group: pulumi.Input[Optional[_builtins.str]] = None,
+                 os_disk_type: pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]] = None,
+                 os_sku: pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]] = None,
+                 os_type: pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]] = None,
+                 pod_ip_allocation_mode: pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]] = None,
+                 pod_subnet_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 proximity_placement_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 scale_down_mode: pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]] = None,
+                 security_profile: pulumi.Input[Optional['AksSecurityProfileArgs']] = None,
+                 snapshot_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 spot: pulumi.Input[Optional['AksSpotArgs']] = None,
+                 subnet_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 upgrade_settings: pulumi.Input[Optional['AksUpgradeSettingsArgs']] = None,
+                 windows_profile: pulumi.Input[Optional['AksWindowsProfileArgs']] = None,
+                 workload_runtime: pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]] = None,
+                 zones: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None):
+        """
+        An Azure AKS agent pool, as it stands.
+
+        :param pulumi.Input['AksArtifactStreamingProfileArgs'] artifact_streaming_profile: Streaming of container images.
+        :param pulumi.Input[_builtins.str] capacity_reservation_group_id: The capacity reservation group that the machines come from.
+        :param pulumi.Input[_builtins.str] cluster: The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+        :param pulumi.Input[_builtins.str] current_orchestrator_version: The Kubernetes version in full, likewise.
+        :param pulumi.Input[Sequence[pulumi.Input['TaintArgs']]] effective_taints: All the taints of the nodes, with the one that AKS adds to a Spot pool.
+        :param pulumi.Input[_builtins.bool] enable_encryption_at_host: Whether the host encrypts the temporary disk and the disks' caches.
+        :param pulumi.Input[_builtins.bool] enable_fips: Whether the nodes run an image with FIPS 140 cryptography.
+        :param pulumi.Input[_builtins.bool] enable_ultra_ssd: Whether the nodes can attach Ultra Disks.
+        :param pulumi.Input[Union[_builtins.str, 'AksGpuInstanceProfile']] gpu_instance_profile: How each GPU is divided into instances.
+        :param pulumi.Input['AksGpuProfileArgs'] gpu_profile: What AKS installs for GPUs.
+        :param pulumi.Input[_builtins.str] host_group_id: The dedicated host group that the machines run on.
+        :param pulumi.Input['AksKubeletConfigArgs'] kubelet_config: Settings of the kubelet.
+        :param pulumi.Input[Union[_builtins.str, 'AksKubeletDiskType']] kubelet_disk_type: The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+        :param pulumi.Input['AksLinuxOsConfigArgs'] linux_os_config: Settings of the Linux kernel.
+        :param pulumi.Input['AksLocalDnsProfileArgs'] local_dns_profile: A DNS cache on each node.
+        :param pulumi.Input[_builtins.int] max_pods: The most pods on a node. The default depends on the cluster's network plugin.
+        :param pulumi.Input[_builtins.str] message_of_the_day: What a Linux node shows at login, as plain text.
+        :param pulumi.Input[Union[_builtins.str, 'AksMode']] mode: Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+        :param pulumi.Input['AksNetworkProfileArgs'] network_profile: The nodes' ports, security groups and address tags.
+        :param pulumi.Input[_builtins.str] node_image_version: The image that the nodes have, or are being rolled to.
+        :param pulumi.Input['AksNodePublicIpArgs'] node_public_ip: A public address for each node.
+        :param pulumi.Input[_builtins.str] node_resource_group: The resource group that holds the pool's scale set.
+        :param pulumi.Input[Union[_builtins.str, 'AksOsDiskType']] os_disk_type: The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+        :param pulumi.Input[Union[_builtins.str, 'AksOsSku']] os_sku: The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+        :param pulumi.Input[Union[_builtins.str, 'AksOsType']] os_type: The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+        :param pulumi.Input[Union[_builtins.str, 'AksPodIpAllocationMode']] pod_ip_allocation_mode: How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+        :param pulumi.Input[_builtins.str] pod_subnet_id: The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+        :param pulumi.Input[_builtins.str] proximity_placement_group_id: The proximity placement group of the nodes.
+        :param pulumi.Input[Union[_builtins.str, 'AksScaleDownMode']] scale_down_mode: What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+        :param pulumi.Input['AksSecurityProfileArgs'] security_profile: Trusted Launch and SSH.
+        :param pulumi.Input[_builtins.str] snapshot_id: The node pool snapshot that the nodes' image and version come from.
+        :param pulumi.Input['AksSpotArgs'] spot: The terms of Spot machines. Needs `capacityType: SPOT`.
+        :param pulumi.Input[_builtins.str] subnet_id: The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+        :param pulumi.Input['AksUpgradeSettingsArgs'] upgrade_settings: How AKS rolls the nodes in place, beside `upgrade`.
+        :param pulumi.Input['AksWindowsProfileArgs'] windows_profile: Settings of Windows nodes.
+        :param pulumi.Input[Union[_builtins.str, 'AksWorkloadRuntime']] workload_runtime: The kind of workload that the nodes run. Defaults to `OCIContainer`.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] zones: The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+        """
+        if artifact_streaming_profile is not None:
+            pulumi.set(__self__, "artifact_streaming_profile", artifact_streaming_profile)
+        if capacity_reservation_group_id is not None:
+            pulumi.set(__self__, "capacity_reservation_group_id", capacity_reservation_group_id)
+        if cluster is not None:
+            pulumi.set(__self__, "cluster", cluster)
+        if current_orchestrator_version is not None:
+            pulumi.set(__self__, "current_orchestrator_version", current_orchestrator_version)
+        if effective_taints is not None:
+            pulumi.set(__self__, "effective_taints", effective_taints)
+        if enable_encryption_at_host is not None:
+            pulumi.set(__self__, "enable_encryption_at_host", enable_encryption_at_host)
+        if enable_fips is not None:
+            pulumi.set(__self__, "enable_fips", enable_fips)
+        if enable_ultra_ssd is not None:
+            pulumi.set(__self__, "enable_ultra_ssd", enable_ultra_ssd)
+        if gpu_instance_profile is not None:
+            pulumi.set(__self__, "gpu_instance_profile", gpu_instance_profile)
+        if gpu_profile is not None:
+            pulumi.set(__self__, "gpu_profile", gpu_profile)
+        if host_group_id is not None:
+            pulumi.set(__self__, "host_group_id", host_group_id)
+        if kubelet_config is not None:
+            pulumi.set(__self__, "kubelet_config", kubelet_config)
+        if kubelet_disk_type is not None:
+            pulumi.set(__self__, "kubelet_disk_type", kubelet_disk_type)
+        if linux_os_config is not None:
+            pulumi.set(__self__, "linux_os_config", linux_os_config)
+        if local_dns_profile is not None:
+            pulumi.set(__self__, "local_dns_profile", local_dns_profile)
+        if max_pods is not None:
+            pulumi.set(__self__, "max_pods", max_pods)
+        if message_of_the_day is not None:
+            pulumi.set(__self__, "message_of_the_day", message_of_the_day)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if network_profile is not None:
+            pulumi.set(__self__, "network_profile", network_profile)
+        if node_image_version is not None:
+            pulumi.set(__self__, "node_image_version", node_image_version)
+        if node_public_ip is not None:
+            pulumi.set(__self__, "node_public_ip", node_public_ip)
+        if node_resource_group is not None:
+            pulumi.set(__self__, "node_resource_group", node_resource_group)
+        if os_disk_type is not None:
+            pulumi.set(__self__, "os_disk_type", os_disk_type)
+        if os_sku is not None:
+            pulumi.set(__self__, "os_sku", os_sku)
+        if os_type is not None:
+            pulumi.set(__self__, "os_type", os_type)
+        if pod_ip_allocation_mode is not None:
+            pulumi.set(__self__, "pod_ip_allocation_mode", pod_ip_allocation_mode)
+        if pod_subnet_id is not None:
+            pulumi.set(__self__, "pod_subnet_id", pod_subnet_id)
+        if proximity_placement_group_id is not None:
+            pulumi.set(__self__, "proximity_placement_group_id", proximity_placement_group_id)
+        if scale_down_mode is not None:
+            pulumi.set(__self__, "scale_down_mode", scale_down_mode)
+        if security_profile is not None:
+            pulumi.set(__self__, "security_profile", security_profile)
+        if snapshot_id is not None:
+            pulumi.set(__self__, "snapshot_id", snapshot_id)
+        if spot is not None:
+            pulumi.set(__self__, "spot", spot)
+        if subnet_id is not None:
+            pulumi.set(__self__, "subnet_id", subnet_id)
+        if upgrade_settings is not None:
+            pulumi.set(__self__, "upgrade_settings", upgrade_settings)
+        if windows_profile is not None:
+            pulumi.set(__self__, "windows_profile", windows_profile)
+        if workload_runtime is not None:
+            pulumi.set(__self__, "workload_runtime", workload_runtime)
+        if zones is not None:
+            pulumi.set(__self__, "zones", zones)
+
+    @_builtins.property
+    @pulumi.getter(name="artifactStreamingProfile")
+    def artifact_streaming_profile(self) -> pulumi.Input[Optional['AksArtifactStreamingProfileArgs']]:
+        """
+        Streaming of container images.
+        """
+        return pulumi.get(self, "artifact_streaming_profile")
+
+    @artifact_streaming_profile.setter
+    def artifact_streaming_profile(self, value: pulumi.Input[Optional['AksArtifactStreamingProfileArgs']]):
+        pulumi.set(self, "artifact_streaming_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="capacityReservationGroupId")
+    def capacity_reservation_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The capacity reservation group that the machines come from.
+        """
+        return pulumi.get(self, "capacity_reservation_group_id")
+
+    @capacity_reservation_group_id.setter
+    def capacity_reservation_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "capacity_reservation_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def cluster(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+        """
+        return pulumi.get(self, "cluster")
+
+    @cluster.setter
+    def cluster(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cluster", value)
+
+    @_builtins.property
+    @pulumi.getter(name="currentOrchestratorVersion")
+    def current_orchestrator_version(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The Kubernetes version in full, likewise.
+        """
+        return pulumi.get(self, "current_orchestrator_version")
+
+    @current_orchestrator_version.setter
+    def current_orchestrator_version(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "current_orchestrator_version", value)
+
+    @_builtins.property
+    @pulumi.getter(name="effectiveTaints")
+    def effective_taints(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]:
+        """
+        All the taints of the nodes, with the one that AKS adds to a Spot pool.
+        """
+        return pulumi.get(self, "effective_taints")
+
+    @effective_taints.setter
+    def effective_taints(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['TaintArgs']]]]):
+        pulumi.set(self, "effective_taints", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableEncryptionAtHost")
+    def enable_encryption_at_host(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the host encrypts the temporary disk and the disks' caches.
+        """
+        return pulumi.get(self, "enable_encryption_at_host")
+
+    @enable_encryption_at_host.setter
+    def enable_encryption_at_host(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_encryption_at_host", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableFips")
+    def enable_fips(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes run an image with FIPS 140 cryptography.
+        """
+        return pulumi.get(self, "enable_fips")
+
+    @enable_fips.setter
+    def enable_fips(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_fips", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableUltraSsd")
+    def enable_ultra_ssd(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes can attach Ultra Disks.
+        """
+        return pulumi.get(self, "enable_ultra_ssd")
+
+    @enable_ultra_ssd.setter
+    def enable_ultra_ssd(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_ultra_ssd", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuInstanceProfile")
+    def gpu_instance_profile(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]]:
+        """
+        How each GPU is divided into instances.
+        """
+        return pulumi.get(self, "gpu_instance_profile")
+
+    @gpu_instance_profile.setter
+    def gpu_instance_profile(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuInstanceProfile']]]):
+        pulumi.set(self, "gpu_instance_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="gpuProfile")
+    def gpu_profile(self) -> pulumi.Input[Optional['AksGpuProfileArgs']]:
+        """
+        What AKS installs for GPUs.
+        """
+        return pulumi.get(self, "gpu_profile")
+
+    @gpu_profile.setter
+    def gpu_profile(self, value: pulumi.Input[Optional['AksGpuProfileArgs']]):
+        pulumi.set(self, "gpu_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="hostGroupId")
+    def host_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The dedicated host group that the machines run on.
+        """
+        return pulumi.get(self, "host_group_id")
+
+    @host_group_id.setter
+    def host_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "host_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletConfig")
+    def kubelet_config(self) -> pulumi.Input[Optional['AksKubeletConfigArgs']]:
+        """
+        Settings of the kubelet.
+        """
+        return pulumi.get(self, "kubelet_config")
+
+    @kubelet_config.setter
+    def kubelet_config(self, value: pulumi.Input[Optional['AksKubeletConfigArgs']]):
+        pulumi.set(self, "kubelet_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletDiskType")
+    def kubelet_disk_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]]:
+        """
+        The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+        """
+        return pulumi.get(self, "kubelet_disk_type")
+
+    @kubelet_disk_type.setter
+    def kubelet_disk_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksKubeletDiskType']]]):
+        pulumi.set(self, "kubelet_disk_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="linuxOsConfig")
+    def linux_os_config(self) -> pulumi.Input[Optional['AksLinuxOsConfigArgs']]:
+        """
+        Settings of the Linux kernel.
+        """
+        return pulumi.get(self, "linux_os_config")
+
+    @linux_os_config.setter
+    def linux_os_config(self, value: pulumi.Input[Optional['AksLinuxOsConfigArgs']]):
+        pulumi.set(self, "linux_os_config", value)
+
+    @_builtins.property
+    @pulumi.getter(name="localDnsProfile")
+    def local_dns_profile(self) -> pulumi.Input[Optional['AksLocalDnsProfileArgs']]:
+        """
+        A DNS cache on each node.
+        """
+        return pulumi.get(self, "local_dns_profile")
+
+    @local_dns_profile.setter
+    def local_dns_profile(self, value: pulumi.Input[Optional['AksLocalDnsProfileArgs']]):
+        pulumi.set(self, "local_dns_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPods")
+    def max_pods(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most pods on a node. The default depends on the cluster's network plugin.
+        """
+        return pulumi.get(self, "max_pods")
+
+    @max_pods.setter
+    def max_pods(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_pods", value)
+
+    @_builtins.property
+    @pulumi.getter(name="messageOfTheDay")
+    def message_of_the_day(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        What a Linux node shows at login, as plain text.
+        """
+        return pulumi.get(self, "message_of_the_day")
+
+    @message_of_the_day.setter
+    def message_of_the_day(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "message_of_the_day", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]]:
+        """
+        Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksMode']]]):
+        pulumi.set(self, "mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="networkProfile")
+    def network_profile(self) -> pulumi.Input[Optional['AksNetworkProfileArgs']]:
+        """
+        The nodes' ports, security groups and address tags.
+        """
+        return pulumi.get(self, "network_profile")
+
+    @network_profile.setter
+    def network_profile(self, value: pulumi.Input[Optional['AksNetworkProfileArgs']]):
+        pulumi.set(self, "network_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeImageVersion")
+    def node_image_version(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The image that the nodes have, or are being rolled to.
+        """
+        return pulumi.get(self, "node_image_version")
+
+    @node_image_version.setter
+    def node_image_version(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_image_version", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodePublicIp")
+    def node_public_ip(self) -> pulumi.Input[Optional['AksNodePublicIpArgs']]:
+        """
+        A public address for each node.
+        """
+        return pulumi.get(self, "node_public_ip")
+
+    @node_public_ip.setter
+    def node_public_ip(self, value: pulumi.Input[Optional['AksNodePublicIpArgs']]):
+        pulumi.set(self, "node_public_ip", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeResourceGroup")
+    def node_resource_group(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The resource group that holds the pool's scale set.
+        """
+        return pulumi.get(self, "node_resource_group")
+
+    @node_resource_group.setter
+    def node_resource_group(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_resource_group", value)
+
+    @_builtins.property
+    @pulumi.getter(name="osDiskType")
+    def os_disk_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]]:
+        """
+        The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+        """
+        return pulumi.get(self, "os_disk_type")
+
+    @os_disk_type.setter
+    def os_disk_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksOsDiskType']]]):
+        pulumi.set(self, "os_disk_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="osSku")
+    def os_sku(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]]:
+        """
+        The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+        """
+        return pulumi.get(self, "os_sku")
+
+    @os_sku.setter
+    def os_sku(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksOsSku']]]):
+        pulumi.set(self, "os_sku", value)
+
+    @_builtins.property
+    @pulumi.getter(name="osType")
+    def os_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]]:
+        """
+        The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+        """
+        return pulumi.get(self, "os_type")
+
+    @os_type.setter
+    def os_type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksOsType']]]):
+        pulumi.set(self, "os_type", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podIpAllocationMode")
+    def pod_ip_allocation_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]]:
+        """
+        How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+        """
+        return pulumi.get(self, "pod_ip_allocation_mode")
+
+    @pod_ip_allocation_mode.setter
+    def pod_ip_allocation_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksPodIpAllocationMode']]]):
+        pulumi.set(self, "pod_ip_allocation_mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podSubnetId")
+    def pod_subnet_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+        """
+        return pulumi.get(self, "pod_subnet_id")
+
+    @pod_subnet_id.setter
+    def pod_subnet_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "pod_subnet_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="proximityPlacementGroupId")
+    def proximity_placement_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The proximity placement group of the nodes.
+        """
+        return pulumi.get(self, "proximity_placement_group_id")
+
+    @proximity_placement_group_id.setter
+    def proximity_placement_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "proximity_placement_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="scaleDownMode")
+    def scale_down_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]]:
+        """
+        What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+        """
+        return pulumi.get(self, "scale_down_mode")
+
+    @scale_down_mode.setter
+    def scale_down_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksScaleDownMode']]]):
+        pulumi.set(self, "scale_down_mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="securityProfile")
+    def security_profile(self) -> pulumi.Input[Optional['AksSecurityProfileArgs']]:
+        """
+        Trusted Launch and SSH.
+        """
+        return pulumi.get(self, "security_profile")
+
+    @security_profile.setter
+    def security_profile(self, value: pulumi.Input[Optional['AksSecurityProfileArgs']]):
+        pulumi.set(self, "security_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="snapshotId")
+    def snapshot_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The node pool snapshot that the nodes' image and version come from.
+        """
+        return pulumi.get(self, "snapshot_id")
+
+    @snapshot_id.setter
+    def snapshot_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "snapshot_id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def spot(self) -> pulumi.Input[Optional['AksSpotArgs']]:
+        """
+        The terms of Spot machines. Needs `capacityType: SPOT`.
+        """
+        return pulumi.get(self, "spot")
+
+    @spot.setter
+    def spot(self, value: pulumi.Input[Optional['AksSpotArgs']]):
+        pulumi.set(self, "spot", value)
+
+    @_builtins.property
+    @pulumi.getter(name="subnetId")
+    def subnet_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+        """
+        return pulumi.get(self, "subnet_id")
+
+    @subnet_id.setter
+    def subnet_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "subnet_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="upgradeSettings")
+    def upgrade_settings(self) -> pulumi.Input[Optional['AksUpgradeSettingsArgs']]:
+        """
+        How AKS rolls the nodes in place, beside `upgrade`.
+        """
+        return pulumi.get(self, "upgrade_settings")
+
+    @upgrade_settings.setter
+    def upgrade_settings(self, value: pulumi.Input[Optional['AksUpgradeSettingsArgs']]):
+        pulumi.set(self, "upgrade_settings", value)
+
+    @_builtins.property
+    @pulumi.getter(name="windowsProfile")
+    def windows_profile(self) -> pulumi.Input[Optional['AksWindowsProfileArgs']]:
+        """
+        Settings of Windows nodes.
+        """
+        return pulumi.get(self, "windows_profile")
+
+    @windows_profile.setter
+    def windows_profile(self, value: pulumi.Input[Optional['AksWindowsProfileArgs']]):
+        pulumi.set(self, "windows_profile", value)
+
+    @_builtins.property
+    @pulumi.getter(name="workloadRuntime")
+    def workload_runtime(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]]:
+        """
+        The kind of workload that the nodes run. Defaults to `OCIContainer`.
+        """
+        return pulumi.get(self, "workload_runtime")
+
+    @workload_runtime.setter
+    def workload_runtime(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksWorkloadRuntime']]]):
+        pulumi.set(self, "workload_runtime", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def zones(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+        """
+        return pulumi.get(self, "zones")
+
+    @zones.setter
+    def zones(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "zones", value)
+
+
+class AksDranetArgsDict(TypedDict):
+    """
+    DRANET, which hands network devices to pods.
+    """
+    mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksDranetMode']]]]
+    """
+    Defaults to `Unmanaged`.
+    """
+
+@pulumi.input_type
+class AksDranetArgs:
+    def __init__(__self__, *,
+                 mode: pulumi.Input[Optional[Union[_builtins.str, 'AksDranetMode']]] = None):
+        """
+        DRANET, which hands network devices to pods.
+
+        :param pulumi.Input[Union[_builtins.str, 'AksDranetMode']] mode: Defaults to `Unmanaged`.
+        """
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksDranetMode']]]:
+        """
+        Defaults to `Unmanaged`.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksDranetMode']]]):
+        pulumi.set(self, "mode", value)
+
+
+class AksGpuProfileArgsDict(TypedDict):
+    """
+    What AKS installs for GPUs.
+    """
+    driver: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksGpuDriver']]]]
+    """
+    Defaults to `Install`.
+    """
+    nvidia: NotRequired[pulumi.Input[Optional['AksNvidiaProfileArgsDict']]]
+    """
+    Settings for NVIDIA's GPUs.
+    """
+
+@pulumi.input_type
+class AksGpuProfileArgs:
+    def __init__(__self__, *,
+                 driver: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuDriver']]] = None,
+                 nvidia: pulumi.Input[Optional['AksNvidiaProfileArgs']] = None):
+        """
+        What AKS installs for GPUs.
+
+        :param pulumi.Input[Union[_builtins.str, 'AksGpuDriver']] driver: Defaults to `Install`.
+        :param pulumi.Input['AksNvidiaProfileArgs'] nvidia: Settings for NVIDIA's GPUs.
+        """
+        if driver is not None:
+            pulumi.set(__self__, "driver", driver)
+        if nvidia is not None:
+            pulumi.set(__self__, "nvidia", nvidia)
+
+    @_builtins.property
+    @pulumi.getter
+    def driver(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksGpuDriver']]]:
+        """
+        Defaults to `Install`.
+        """
+        return pulumi.get(self, "driver")
+
+    @driver.setter
+    def driver(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuDriver']]]):
+        pulumi.set(self, "driver", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def nvidia(self) -> pulumi.Input[Optional['AksNvidiaProfileArgs']]:
+        """
+        Settings for NVIDIA's GPUs.
+        """
+        return pulumi.get(self, "nvidia")
+
+    @nvidia.setter
+    def nvidia(self, value: pulumi.Input[Optional['AksNvidiaProfileArgs']]):
+        pulumi.set(self, "nvidia", value)
+
+
+class AksIpTagArgsDict(TypedDict):
+    """
+    An IP tag of a public address.
+    """
+    ip_tag_type: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its type, such as `RoutingPreference`.
+    """
+    tag: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its value, such as `Internet`.
+    """
+
+@pulumi.input_type
+class AksIpTagArgs:
+    def __init__(__self__, *,
+                 ip_tag_type: pulumi.Input[Optional[_builtins.str]] = None,
+                 tag: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        An IP tag of a public address.
+
+        :param pulumi.Input[_builtins.str] ip_tag_type: Its type, such as `RoutingPreference`.
+        :param pulumi.Input[_builtins.str] tag: Its value, such as `Internet`.
+        """
+        if ip_tag_type is not None:
+            pulumi.set(__self__, "ip_tag_type", ip_tag_type)
+        if tag is not None:
+            pulumi.set(__self__, "tag", tag)
+
+    @_builtins.property
+    @pulumi.getter(name="ipTagType")
+    def ip_tag_type(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its type, such as `RoutingPreference`.
+        """
+        return pulumi.get(self, "ip_tag_type")
+
+    @ip_tag_type.setter
+    def ip_tag_type(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "ip_tag_type", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def tag(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its value, such as `Internet`.
+        """
+        return pulumi.get(self, "tag")
+
+    @tag.setter
+    def tag(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "tag", value)
+
+
+class AksKubeletConfigArgsDict(TypedDict):
+    """
+    Settings of the kubelet.
+    """
+    allowed_unsafe_sysctls: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The unsafe sysctls that pods may set, such as `net.*`.
+    """
+    container_log_max_files: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most log files of a container.
+    """
+    container_log_max_size_mb: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The size in MB at which a container's log is rotated.
+    """
+    cpu_cfs_quota: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether containers are held to their CPU limits. Defaults to true.
+    """
+    cpu_cfs_quota_period: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The period over which those limits count, such as `100ms`.
+    """
+    cpu_manager_policy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksCpuManagerPolicy']]]]
+    """
+    Defaults to `none`.
+    """
+    fail_swap_on: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the kubelet refuses to start on a node with swap.
+    """
+    image_gc_high_threshold: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The percentage of the disk in use above which unused images are removed. Defaults to 85.
+    """
+    image_gc_low_threshold: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The percentage below which none is. Defaults to 80.
+    """
+    pod_max_pids: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most processes of a pod; -1 for no limit.
+    """
+    topology_manager_policy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksTopologyManagerPolicy']]]]
+    """
+    Defaults to `none`.
+    """
+
+@pulumi.input_type
+class AksKubeletConfigArgs:
+    def __init__(__self__, *,
+                 allowed_unsafe_sysctls: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 container_log_max_files: pulumi.Input[Optional[_builtins.int]] = None,
+                 container_log_max_size_mb: pulumi.Input[Optional[_builtins.int]] = None,
+                 cpu_cfs_quota: pulumi.Input[Optional[_builtins.bool]] = None,
+                 cpu_cfs_quota_period: pulumi.Input[Optional[_builtins.str]] = None,
+                 cpu_manager_policy: pulumi.Input[Optional[Union[_builtins.str, 'AksCpuManagerPolicy']]] = None,
+                 fail_swap_on: pulumi.Input[Optional[_builtins.bool]] = None,
+                 image_gc_high_threshold: pulumi.Input[Optional[_builtins.int]] = None,
+                 image_gc_low_threshold: pulumi.Input[Optional[_builtins.int]] = None,
+                 pod_max_pids: pulumi.Input[Optional[_builtins.int]] = None,
+                 topology_manager_policy: pulumi.Input[Optional[Union[_builtins.str, 'AksTopologyManagerPolicy']]] = None):
+        """
+        Settings of the kubelet.
+
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_unsafe_sysctls: The unsafe sysctls that pods may set, such as `net.*`.
+        :param pulumi.Input[_builtins.int] container_log_max_files: The most log files of a container.
+        :param pulumi.Input[_builtins.int] container_log_max_size_mb: The size in MB at which a container's log is rotated.
+        :param pulumi.Input[_builtins.bool] cpu_cfs_quota: Whether containers are held to their CPU limits. Defaults to true.
+        :param pulumi.Input[_builtins.str] cpu_cfs_quota_period: The period over which those limits count, such as `100ms`.
+        :param pulumi.Input[Union[_builtins.str, 'AksCpuManagerPolicy']] cpu_manager_policy: Defaults to `none`.
+        :param pulumi.Input[_builtins.bool] fail_swap_on: Whether the kubelet refuses to start on a node with swap.
+        :param pulumi.Input[_builtins.int] image_gc_high_threshold: The percentage of the disk in use above which unused images are removed. Defaults to 85.
+        :param pulumi.Input[_builtins.int] image_gc_low_threshold: The percentage below which none is. Defaults to 80.
+        :param pulumi.Input[_builtins.int] pod_max_pids: The most processes of a pod; -1 for no limit.
+        :param pulumi.Input[Union[_builtins.str, 'AksTopologyManagerPolicy']] topology_manager_policy: Defaults to `none`.
+        """
+        if allowed_unsafe_sysctls is not None:
+            pulumi.set(__self__, "allowed_unsafe_sysctls", allowed_unsafe_sysctls)
+        if container_log_max_files is not None:
+            pulumi.set(__self__, "container_log_max_files", container_log_max_files)
+        if container_log_max_size_mb is not None:
+            pulumi.set(__self__, "container_log_max_size_mb", container_log_max_size_mb)
+        if cpu_cfs_quota is not None:
+            pulumi.set(__self__, "cpu_cfs_quota", cpu_cfs_quota)
+        if cpu_cfs_quota_period is not None:
+            pulumi.set(__self__, "cpu_cfs_quota_period", cpu_cfs_quota_period)
+        if cpu_manager_policy is not None:
+            pulumi.set(__self__, "cpu_manager_policy", cpu_manager_policy)
+        if fail_swap_on is not None:
+            pulumi.set(__self__, "fail_swap_on", fail_swap_on)
+        if image_gc_high_threshold is not None:
+            pulumi.set(__self__, "image_gc_high_threshold", image_gc_high_threshold)
+        if image_gc_low_threshold is not None:
+            pulumi.set(__self__, "image_gc_low_threshold", image_gc_low_threshold)
+        if pod_max_pids is not None:
+            pulumi.set(__self__, "pod_max_pids", pod_max_pids)
+        if topology_manager_policy is not None:
+            pulumi.set(__self__, "topology_manager_policy", topology_manager_policy)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedUnsafeSysctls")
+    def allowed_unsafe_sysctls(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The unsafe sysctls that pods may set, such as `net.*`.
+        """
+        return pulumi.get(self, "allowed_unsafe_sysctls")
+
+    @allowed_unsafe_sysctls.setter
+    def allowed_unsafe_sysctls(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "allowed_unsafe_sysctls", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxFiles")
+    def container_log_max_files(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most log files of a container.
+        """
+        return pulumi.get(self, "container_log_max_files")
+
+    @container_log_max_files.setter
+    def container_log_max_files(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "container_log_max_files", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxSizeMb")
+    def container_log_max_size_mb(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The size in MB at which a container's log is rotated.
+        """
+        return pulumi.get(self, "container_log_max_size_mb")
+
+    @container_log_max_size_mb.setter
+    def container_log_max_size_mb(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "container_log_max_size_mb", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuota")
+    def cpu_cfs_quota(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether containers are held to their CPU limits. Defaults to true.
+        """
+        return pulumi.get(self, "cpu_cfs_quota")
+
+    @cpu_cfs_quota.setter
+    def cpu_cfs_quota(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "cpu_cfs_quota", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuotaPeriod")
+    def cpu_cfs_quota_period(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The period over which those limits count, such as `100ms`.
+        """
+        return pulumi.get(self, "cpu_cfs_quota_period")
+
+    @cpu_cfs_quota_period.setter
+    def cpu_cfs_quota_period(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cpu_cfs_quota_period", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuManagerPolicy")
+    def cpu_manager_policy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksCpuManagerPolicy']]]:
+        """
+        Defaults to `none`.
+        """
+        return pulumi.get(self, "cpu_manager_policy")
+
+    @cpu_manager_policy.setter
+    def cpu_manager_policy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksCpuManagerPolicy']]]):
+        pulumi.set(self, "cpu_manager_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="failSwapOn")
+    def fail_swap_on(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the kubelet refuses to start on a node with swap.
+        """
+        return pulumi.get(self, "fail_swap_on")
+
+    @fail_swap_on.setter
+    def fail_swap_on(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "fail_swap_on", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcHighThreshold")
+    def image_gc_high_threshold(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The percentage of the disk in use above which unused images are removed. Defaults to 85.
+        """
+        return pulumi.get(self, "image_gc_high_threshold")
+
+    @image_gc_high_threshold.setter
+    def image_gc_high_threshold(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "image_gc_high_threshold", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcLowThreshold")
+    def image_gc_low_threshold(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The percentage below which none is. Defaults to 80.
+        """
+        return pulumi.get(self, "image_gc_low_threshold")
+
+    @image_gc_low_threshold.setter
+    def image_gc_low_threshold(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "image_gc_low_threshold", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podMaxPids")
+    def pod_max_pids(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most processes of a pod; -1 for no limit.
+        """
+        return pulumi.get(self, "pod_max_pids")
+
+    @pod_max_pids.setter
+    def pod_max_pids(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "pod_max_pids", value)
+
+    @_builtins.property
+    @pulumi.getter(name="topologyManagerPolicy")
+    def topology_manager_policy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksTopologyManagerPolicy']]]:
+        """
+        Defaults to `none`.
+        """
+        return pulumi.get(self, "topology_manager_policy")
+
+    @topology_manager_policy.setter
+    def topology_manager_policy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksTopologyManagerPolicy']]]):
+        pulumi.set(self, "topology_manager_policy", value)
+
+
+class AksLinuxOsConfigArgsDict(TypedDict):
+    """
+    Settings of the Linux kernel.
+    """
+    swap_file_size_mb: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The size of each node's swap file in MB. Needs `kubeletConfig.failSwapOn: false`.
+    """
+    sysctls: NotRequired[pulumi.Input[Optional['AksSysctlsArgsDict']]]
+    """
+    Kernel parameters.
+    """
+    transparent_huge_page_defrag: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    When memory is compacted for them: `always`, `defer`, `defer+madvise`, `madvise` or `never`.
+    """
+    transparent_huge_page_enabled: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    When transparent huge pages are used: `always`, `madvise` or `never`.
+    """
+
+@pulumi.input_type
+class AksLinuxOsConfigArgs:
+    def __init__(__self__, *,
+                 swap_file_size_mb: pulumi.Input[Optional[_builtins.int]] = None,
+                 sysctls: pulumi.Input[Optional['AksSysctlsArgs']] = None,
+                 transparent_huge_page_defrag: pulumi.Input[Optional[_builtins.str]] = None,
+                 transparent_huge_page_enabled: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Settings of the Linux kernel.
+
+        :param pulumi.Input[_builtins.int] swap_file_size_mb: The size of each node's swap file in MB. Needs `kubeletConfig.failSwapOn: false`.
+        :param pulumi.Input['AksSysctlsArgs'] sysctls: Kernel parameters.
+        :param pulumi.Input[_builtins.str] transparent_huge_page_defrag: When memory is compacted for them: `always`, `defer`, `defer+madvise`, `madvise` or `never`.
+        :param pulumi.Input[_builtins.str] transparent_huge_page_enabled: When transparent huge pages are used: `always`, `madvise` or `never`.
+        """
+        if swap_file_size_mb is not None:
+            pulumi.set(__self__, "swap_file_size_mb", swap_file_size_mb)
+        if sysctls is not None:
+            pulumi.set(__self__, "sysctls", sysctls)
+        if transparent_huge_page_defrag is not None:
+            pulumi.set(__self__, "transparent_huge_page_defrag", transparent_huge_page_defrag)
+        if transparent_huge_page_enabled is not None:
+            pulumi.set(__self__, "transparent_huge_page_enabled", transparent_huge_page_enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="swapFileSizeMb")
+    def swap_file_size_mb(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The size of each node's swap file in MB. Needs `kubeletConfig.failSwapOn: false`.
+        """
+        return pulumi.get(self, "swap_file_size_mb")
+
+    @swap_file_size_mb.setter
+    def swap_file_size_mb(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "swap_file_size_mb", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def sysctls(self) -> pulumi.Input[Optional['AksSysctlsArgs']]:
+        """
+        Kernel parameters.
+        """
+        return pulumi.get(self, "sysctls")
+
+    @sysctls.setter
+    def sysctls(self, value: pulumi.Input[Optional['AksSysctlsArgs']]):
+        pulumi.set(self, "sysctls", value)
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugePageDefrag")
+    def transparent_huge_page_defrag(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        When memory is compacted for them: `always`, `defer`, `defer+madvise`, `madvise` or `never`.
+        """
+        return pulumi.get(self, "transparent_huge_page_defrag")
+
+    @transparent_huge_page_defrag.setter
+    def transparent_huge_page_defrag(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "transparent_huge_page_defrag", value)
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugePageEnabled")
+    def transparent_huge_page_enabled(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        When transparent huge pages are used: `always`, `madvise` or `never`.
+        """
+        return pulumi.get(self, "transparent_huge_page_enabled")
+
+    @transparent_huge_page_enabled.setter
+    def transparent_huge_page_enabled(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "transparent_huge_page_enabled", value)
+
+
+class AksLocalDnsOverrideArgsDict(TypedDict):
+    """
+    How the cache treats one DNS zone.
+    """
+    cache_duration_in_seconds: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The longest time for which an answer is kept.
+    """
+    forward_destination: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardDestination']]]]
+    """
+    The server behind the cache.
+    """
+    forward_policy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardPolicy']]]]
+    """
+    How one of several servers is chosen.
+    """
+    max_concurrent: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most queries in flight.
+    """
+    protocol: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsProtocol']]]]
+    """
+    How the cache reaches the server behind it.
+    """
+    query_logging: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsQueryLogging']]]]
+    """
+    Which queries are logged.
+    """
+    serve_stale: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsServeStale']]]]
+    """
+    When an answer that has expired is served.
+    """
+    serve_stale_duration_in_seconds: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How long after that it may still be served.
+    """
+
+@pulumi.input_type
+class AksLocalDnsOverrideArgs:
+    def __init__(__self__, *,
+                 cache_duration_in_seconds: pulumi.Input[Optional[_builtins.int]] = None,
+                 forward_destination: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardDestination']]] = None,
+                 forward_policy: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardPolicy']]] = None,
+                 max_concurrent: pulumi.Input[Optional[_builtins.int]] = None,
+                 protocol: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsProtocol']]] = None,
+                 query_logging: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsQueryLogging']]] = None,
+                 serve_stale: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsServeStale']]] = None,
+                 serve_stale_duration_in_seconds: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        How the cache treats one DNS zone.
+
+        :param pulumi.Input[_builtins.int] cache_duration_in_seconds: The longest time for which an answer is kept.
+        :param pulumi.Input[Union[_builtins.str, 'AksLocalDnsForwardDestination']] forward_destination: The server behind the cache.
+        :param pulumi.Input[Union[_builtins.str, 'AksLocalDnsForwardPolicy']] forward_policy: How one of several servers is chosen.
+        :param pulumi.Input[_builtins.int] max_concurrent: The most queries in flight.
+        :param pulumi.Input[Union[_builtins.str, 'AksLocalDnsProtocol']] protocol: How the cache reaches the server behind it.
+        :param pulumi.Input[Union[_builtins.str, 'AksLocalDnsQueryLogging']] query_logging: Which queries are logged.
+        :param pulumi.Input[Union[_builtins.str, 'AksLocalDnsServeStale']] serve_stale: When an answer that has expired is served.
+        :param pulumi.Input[_builtins.int] serve_stale_duration_in_seconds: How long after that it may still be served.
+        """
+        if cache_duration_in_seconds is not None:
+            pulumi.set(__self__, "cache_duration_in_seconds", cache_duration_in_seconds)
+        if forward_destination is not None:
+            pulumi.set(__self__, "forward_destination", forward_destination)
+        if forward_policy is not None:
+            pulumi.set(__self__, "forward_policy", forward_policy)
+        if max_concurrent is not None:
+            pulumi.set(__self__, "max_concurrent", max_concurrent)
+        if protocol is not None:
+            pulumi.set(__self__, "protocol", protocol)
+        if query_logging is not None:
+            pulumi.set(__self__, "query_logging", query_logging)
+        if serve_stale is not None:
+            pulumi.set(__self__, "serve_stale", serve_stale)
+        if serve_stale_duration_in_seconds is not None:
+            pulumi.set(__self__, "serve_stale_duration_in_seconds", serve_stale_duration_in_seconds)
+
+    @_builtins.property
+    @pulumi.getter(name="cacheDurationInSeconds")
+    def cache_duration_in_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The longest time for which an answer is kept.
+        """
+        return pulumi.get(self, "cache_duration_in_seconds")
+
+    @cache_duration_in_seconds.setter
+    def cache_duration_in_seconds(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "cache_duration_in_seconds", value)
+
+    @_builtins.property
+    @pulumi.getter(name="forwardDestination")
+    def forward_destination(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardDestination']]]:
+        """
+        The server behind the cache.
+        """
+        return pulumi.get(self, "forward_destination")
+
+    @forward_destination.setter
+    def forward_destination(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardDestination']]]):
+        pulumi.set(self, "forward_destination", value)
+
+    @_builtins.property
+    @pulumi.getter(name="forwardPolicy")
+    def forward_policy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardPolicy']]]:
+        """
+        How one of several servers is chosen.
+        """
+        return pulumi.get(self, "forward_policy")
+
+    @forward_policy.setter
+    def forward_policy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsForwardPolicy']]]):
+        pulumi.set(self, "forward_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxConcurrent")
+    def max_concurrent(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most queries in flight.
+        """
+        return pulumi.get(self, "max_concurrent")
+
+    @max_concurrent.setter
+    def max_concurrent(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_concurrent", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def protocol(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsProtocol']]]:
+        """
+        How the cache reaches the server behind it.
+        """
+        return pulumi.get(self, "protocol")
+
+    @protocol.setter
+    def protocol(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsProtocol']]]):
+        pulumi.set(self, "protocol", value)
+
+    @_builtins.property
+    @pulumi.getter(name="queryLogging")
+    def query_logging(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsQueryLogging']]]:
+        """
+        Which queries are logged.
+        """
+        return pulumi.get(self, "query_logging")
+
+    @query_logging.setter
+    def query_logging(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsQueryLogging']]]):
+        pulumi.set(self, "query_logging", value)
+
+    @_builtins.property
+    @pulumi.getter(name="serveStale")
+    def serve_stale(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsServeStale']]]:
+        """
+        When an answer that has expired is served.
+        """
+        return pulumi.get(self, "serve_stale")
+
+    @serve_stale.setter
+    def serve_stale(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsServeStale']]]):
+        pulumi.set(self, "serve_stale", value)
+
+    @_builtins.property
+    @pulumi.getter(name="serveStaleDurationInSeconds")
+    def serve_stale_duration_in_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How long after that it may still be served.
+        """
+        return pulumi.get(self, "serve_stale_duration_in_seconds")
+
+    @serve_stale_duration_in_seconds.setter
+    def serve_stale_duration_in_seconds(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "serve_stale_duration_in_seconds", value)
+
+
+class AksLocalDnsProfileArgsDict(TypedDict):
+    """
+    A DNS cache on each node.
+    """
+    kube_dns_overrides: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgsDict']]]]]
+    """
+    By zone, such as `cluster.local`: the settings for pods with `dnsPolicy: ClusterFirst`.
+    """
+    mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsMode']]]]
+    """
+    Whether the nodes have it.
+    """
+    vnet_dns_overrides: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgsDict']]]]]
+    """
+    By zone, such as `.`: the settings for the kubelet and for pods with `dnsPolicy: Default`.
+    """
+
+@pulumi.input_type
+class AksLocalDnsProfileArgs:
+    def __init__(__self__, *,
+                 kube_dns_overrides: pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]]] = None,
+                 mode: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsMode']]] = None,
+                 vnet_dns_overrides: pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]]] = None):
+        """
+        A DNS cache on each node.
+
+        :param pulumi.Input[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]] kube_dns_overrides: By zone, such as `cluster.local`: the settings for pods with `dnsPolicy: ClusterFirst`.
+        :param pulumi.Input[Union[_builtins.str, 'AksLocalDnsMode']] mode: Whether the nodes have it.
+        :param pulumi.Input[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]] vnet_dns_overrides: By zone, such as `.`: the settings for the kubelet and for pods with `dnsPolicy: Default`.
+        """
+        if kube_dns_overrides is not None:
+            pulumi.set(__self__, "kube_dns_overrides", kube_dns_overrides)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if vnet_dns_overrides is not None:
+            pulumi.set(__self__, "vnet_dns_overrides", vnet_dns_overrides)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeDnsOverrides")
+    def kube_dns_overrides(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]]]:
+        """
+        By zone, such as `cluster.local`: the settings for pods with `dnsPolicy: ClusterFirst`.
+        """
+        return pulumi.get(self, "kube_dns_overrides")
+
+    @kube_dns_overrides.setter
+    def kube_dns_overrides(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]]]):
+        pulumi.set(self, "kube_dns_overrides", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsMode']]]:
+        """
+        Whether the nodes have it.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksLocalDnsMode']]]):
+        pulumi.set(self, "mode", value)
+
+    @_builtins.property
+    @pulumi.getter(name="vnetDnsOverrides")
+    def vnet_dns_overrides(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]]]:
+        """
+        By zone, such as `.`: the settings for the kubelet and for pods with `dnsPolicy: Default`.
+        """
+        return pulumi.get(self, "vnet_dns_overrides")
+
+    @vnet_dns_overrides.setter
+    def vnet_dns_overrides(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input['AksLocalDnsOverrideArgs']]]]):
+        pulumi.set(self, "vnet_dns_overrides", value)
+
+
+class AksNetworkProfileArgsDict(TypedDict):
+    """
+    The nodes' ports, security groups and address tags.
+    """
+    allowed_host_ports: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['AksPortRangeArgsDict']]]]]
+    """
+    The ports that the cluster's network security group opens on the nodes.
+    """
+    application_security_groups: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The ids of the application security groups that the nodes join.
+    """
+    dranet: NotRequired[pulumi.Input[Optional['AksDranetArgsDict']]]
+    """
+    DRANET, which hands network devices to pods.
+    """
+    node_public_ip_tags: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['AksIpTagArgsDict']]]]]
+    """
+    The IP tags of the nodes' public addresses.
+    """
+
+@pulumi.input_type
+class AksNetworkProfileArgs:
+    def __init__(__self__, *,
+                 allowed_host_ports: pulumi.Input[Optional[Sequence[pulumi.Input['AksPortRangeArgs']]]] = None,
+                 application_security_groups: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 dranet: pulumi.Input[Optional['AksDranetArgs']] = None,
+                 node_public_ip_tags: pulumi.Input[Optional[Sequence[pulumi.Input['AksIpTagArgs']]]] = None):
+        """
+        The nodes' ports, security groups and address tags.
+
+        :param pulumi.Input[Sequence[pulumi.Input['AksPortRangeArgs']]] allowed_host_ports: The ports that the cluster's network security group opens on the nodes.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] application_security_groups: The ids of the application security groups that the nodes join.
+        :param pulumi.Input['AksDranetArgs'] dranet: DRANET, which hands network devices to pods.
+        :param pulumi.Input[Sequence[pulumi.Input['AksIpTagArgs']]] node_public_ip_tags: The IP tags of the nodes' public addresses.
+        """
+        if allowed_host_ports is not None:
+            pulumi.set(__self__, "allowed_host_ports", allowed_host_ports)
+        if application_security_groups is not None:
+            pulumi.set(__self__, "application_security_groups", application_security_groups)
+        if dranet is not None:
+            pulumi.set(__self__, "dranet", dranet)
+        if node_public_ip_tags is not None:
+            pulumi.set(__self__, "node_public_ip_tags", node_public_ip_tags)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedHostPorts")
+    def allowed_host_ports(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['AksPortRangeArgs']]]]:
+        """
+        The ports that the cluster's network security group opens on the nodes.
+        """
+        return pulumi.get(self, "allowed_host_ports")
+
+    @allowed_host_ports.setter
+    def allowed_host_ports(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['AksPortRangeArgs']]]]):
+        pulumi.set(self, "allowed_host_ports", value)
+
+    @_builtins.property
+    @pulumi.getter(name="applicationSecurityGroups")
+    def application_security_groups(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The ids of the application security groups that the nodes join.
+        """
+        return pulumi.get(self, "application_security_groups")
+
+    @application_security_groups.setter
+    def application_security_groups(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "application_security_groups", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def dranet(self) -> pulumi.Input[Optional['AksDranetArgs']]:
+        """
+        DRANET, which hands network devices to pods.
+        """
+        return pulumi.get(self, "dranet")
+
+    @dranet.setter
+    def dranet(self, value: pulumi.Input[Optional['AksDranetArgs']]):
+        pulumi.set(self, "dranet", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodePublicIpTags")
+    def node_public_ip_tags(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['AksIpTagArgs']]]]:
+        """
+        The IP tags of the nodes' public addresses.
+        """
+        return pulumi.get(self, "node_public_ip_tags")
+
+    @node_public_ip_tags.setter
+    def node_public_ip_tags(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['AksIpTagArgs']]]]):
+        pulumi.set(self, "node_public_ip_tags", value)
+
+
+class AksNodePublicIpArgsDict(TypedDict):
+    """
+    A public address for each node.
+    """
+    enabled: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether each node gets one.
+    """
+    prefix_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The public IP prefix that the addresses come from.
+    """
+
+@pulumi.input_type
+class AksNodePublicIpArgs:
+    def __init__(__self__, *,
+                 enabled: pulumi.Input[Optional[_builtins.bool]] = None,
+                 prefix_id: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        A public address for each node.
+
+        :param pulumi.Input[_builtins.bool] enabled: Whether each node gets one.
+        :param pulumi.Input[_builtins.str] prefix_id: The public IP prefix that the addresses come from.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if prefix_id is not None:
+            pulumi.set(__self__, "prefix_id", prefix_id)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether each node gets one.
+        """
+        return pulumi.get(self, "enabled")
+
+    @enabled.setter
+    def enabled(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enabled", value)
+
+    @_builtins.property
+    @pulumi.getter(name="prefixId")
+    def prefix_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The public IP prefix that the addresses come from.
+        """
+        return pulumi.get(self, "prefix_id")
+
+    @prefix_id.setter
+    def prefix_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "prefix_id", value)
+
+
+class AksNvidiaProfileArgsDict(TypedDict):
+    """
+    Settings for NVIDIA's GPUs.
+    """
+    management_mode: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksGpuManagementMode']]]]
+    """
+    Defaults to `Unmanaged`.
+    """
+
+@pulumi.input_type
+class AksNvidiaProfileArgs:
+    def __init__(__self__, *,
+                 management_mode: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuManagementMode']]] = None):
+        """
+        Settings for NVIDIA's GPUs.
+
+        :param pulumi.Input[Union[_builtins.str, 'AksGpuManagementMode']] management_mode: Defaults to `Unmanaged`.
+        """
+        if management_mode is not None:
+            pulumi.set(__self__, "management_mode", management_mode)
+
+    @_builtins.property
+    @pulumi.getter(name="managementMode")
+    def management_mode(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksGpuManagementMode']]]:
+        """
+        Defaults to `Unmanaged`.
+        """
+        return pulumi.get(self, "management_mode")
+
+    @management_mode.setter
+    def management_mode(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksGpuManagementMode']]]):
+        pulumi.set(self, "management_mode", value)
+
+
+class AksPortRangeArgsDict(TypedDict):
+    """
+    A range of ports.
+    """
+    port_end: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The last port.
+    """
+    port_start: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The first port.
+    """
+    protocol: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksPortProtocol']]]]
+    """
+    The protocol.
+    """
+
+@pulumi.input_type
+class AksPortRangeArgs:
+    def __init__(__self__, *,
+                 port_end: pulumi.Input[Optional[_builtins.int]] = None,
+                 port_start: pulumi.Input[Optional[_builtins.int]] = None,
+                 protocol: pulumi.Input[Optional[Union[_builtins.str, 'AksPortProtocol']]] = None):
+        """
+        A range of ports.
+
+        :param pulumi.Input[_builtins.int] port_end: The last port.
+        :param pulumi.Input[_builtins.int] port_start: The first port.
+        :param pulumi.Input[Union[_builtins.str, 'AksPortProtocol']] protocol: The protocol.
+        """
+        if port_end is not None:
+            pulumi.set(__self__, "port_end", port_end)
+        if port_start is not None:
+            pulumi.set(__self__, "port_start", port_start)
+        if protocol is not None:
+            pulumi.set(__self__, "protocol", protocol)
+
+    @_builtins.property
+    @pulumi.getter(name="portEnd")
+    def port_end(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The last port.
+        """
+        return pulumi.get(self, "port_end")
+
+    @port_end.setter
+    def port_end(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "port_end", value)
+
+    @_builtins.property
+    @pulumi.getter(name="portStart")
+    def port_start(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The first port.
+        """
+        return pulumi.get(self, "port_start")
+
+    @port_start.setter
+    def port_start(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "port_start", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def protocol(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksPortProtocol']]]:
+        """
+        The protocol.
+        """
+        return pulumi.get(self, "protocol")
+
+    @protocol.setter
+    def protocol(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksPortProtocol']]]):
+        pulumi.set(self, "protocol", value)
+
+
+class AksSecurityProfileArgsDict(TypedDict):
+    """
+    Trusted Launch and SSH.
+    """
+    enable_secure_boot: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether the nodes boot only signed code.
+    """
+    enable_vtpm: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether each node has a virtual TPM.
+    """
+    ssh_access: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksSshAccess']]]]
+    """
+    Who may log in. Defaults to `LocalUser`. A running node gets a change when it is next reimaged.
+    """
+
+@pulumi.input_type
+class AksSecurityProfileArgs:
+    def __init__(__self__, *,
+                 enable_secure_boot: pulumi.Input[Optional[_builtins.bool]] = None,
+                 enable_vtpm: pulumi.Input[Optional[_builtins.bool]] = None,
+                 ssh_access: pulumi.Input[Optional[Union[_builtins.str, 'AksSshAccess']]] = None):
+        """
+        Trusted Launch and SSH.
+
+        :param pulumi.Input[_builtins.bool] enable_secure_boot: Whether the nodes boot only signed code.
+        :param pulumi.Input[_builtins.bool] enable_vtpm: Whether each node has a virtual TPM.
+        :param pulumi.Input[Union[_builtins.str, 'AksSshAccess']] ssh_access: Who may log in. Defaults to `LocalUser`. A running node gets a change when it is next reimaged.
+        """
+        if enable_secure_boot is not None:
+            pulumi.set(__self__, "enable_secure_boot", enable_secure_boot)
+        if enable_vtpm is not None:
+            pulumi.set(__self__, "enable_vtpm", enable_vtpm)
+        if ssh_access is not None:
+            pulumi.set(__self__, "ssh_access", ssh_access)
+
+    @_builtins.property
+    @pulumi.getter(name="enableSecureBoot")
+    def enable_secure_boot(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether the nodes boot only signed code.
+        """
+        return pulumi.get(self, "enable_secure_boot")
+
+    @enable_secure_boot.setter
+    def enable_secure_boot(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_secure_boot", value)
+
+    @_builtins.property
+    @pulumi.getter(name="enableVtpm")
+    def enable_vtpm(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether each node has a virtual TPM.
+        """
+        return pulumi.get(self, "enable_vtpm")
+
+    @enable_vtpm.setter
+    def enable_vtpm(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "enable_vtpm", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sshAccess")
+    def ssh_access(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksSshAccess']]]:
+        """
+        Who may log in. Defaults to `LocalUser`. A running node gets a change when it is next reimaged.
+        """
+        return pulumi.get(self, "ssh_access")
+
+    @ssh_access.setter
+    def ssh_access(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksSshAccess']]]):
+        pulumi.set(self, "ssh_access", value)
+
+
+class AksSpotArgsDict(TypedDict):
+    """
+    The terms of Spot machines.
+    """
+    eviction_policy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksEvictionPolicy']]]]
+    """
+    What becomes of a machine that Azure takes back. Defaults to `Delete`.
+    """
+    max_price: NotRequired[pulumi.Input[Optional[_builtins.float]]]
+    """
+    The highest price of a machine in US dollars an hour. Defaults to -1, which is the on-demand price.
+    """
+
+@pulumi.input_type
+class AksSpotArgs:
+    def __init__(__self__, *,
+                 eviction_policy: pulumi.Input[Optional[Union[_builtins.str, 'AksEvictionPolicy']]] = None,
+                 max_price: pulumi.Input[Optional[_builtins.float]] = None):
+        """
+        The terms of Spot machines.
+
+        :param pulumi.Input[Union[_builtins.str, 'AksEvictionPolicy']] eviction_policy: What becomes of a machine that Azure takes back. Defaults to `Delete`.
+        :param pulumi.Input[_builtins.float] max_price: The highest price of a machine in US dollars an hour. Defaults to -1, which is the on-demand price.
+        """
+        if eviction_policy is not None:
+            pulumi.set(__self__, "eviction_policy", eviction_policy)
+        if max_price is not None:
+            pulumi.set(__self__, "max_price", max_price)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionPolicy")
+    def eviction_policy(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksEvictionPolicy']]]:
+        """
+        What becomes of a machine that Azure takes back. Defaults to `Delete`.
+        """
+        return pulumi.get(self, "eviction_policy")
+
+    @eviction_policy.setter
+    def eviction_policy(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksEvictionPolicy']]]):
+        pulumi.set(self, "eviction_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPrice")
+    def max_price(self) -> pulumi.Input[Optional[_builtins.float]]:
+        """
+        The highest price of a machine in US dollars an hour. Defaults to -1, which is the on-demand price.
+        """
+        return pulumi.get(self, "max_price")
+
+    @max_price.setter
+    def max_price(self, value: pulumi.Input[Optional[_builtins.float]]):
+        pulumi.set(self, "max_price", value)
+
+
+class AksSysctlsArgsDict(TypedDict):
+    """
+    The kernel parameters that AKS lets a pool set.
+    """
+    fs_aio_max_nr: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `fs.aio-max-nr`.
+    """
+    fs_file_max: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `fs.file-max`.
+    """
+    fs_inotify_max_user_watches: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `fs.inotify.max_user_watches`.
+    """
+    fs_nr_open: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `fs.nr_open`.
+    """
+    kernel_threads_max: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `kernel.threads-max`.
+    """
+    net_core_netdev_max_backlog: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.core.netdev_max_backlog`.
+    """
+    net_core_optmem_max: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.core.optmem_max`.
+    """
+    net_core_rmem_default: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.core.rmem_default`.
+    """
+    net_core_rmem_max: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.core.rmem_max`.
+    """
+    net_core_somaxconn: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.core.somaxconn`.
+    """
+    net_core_wmem_default: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.core.wmem_default`.
+    """
+    net_core_wmem_max: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.core.wmem_max`.
+    """
+    net_ipv4_ip_local_port_range: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `net.ipv4.ip_local_port_range`, such as `32768 60999`.
+    """
+    net_ipv4_neigh_default_gc_thresh1: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.neigh.default.gc_thresh1`.
+    """
+    net_ipv4_neigh_default_gc_thresh2: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.neigh.default.gc_thresh2`.
+    """
+    net_ipv4_neigh_default_gc_thresh3: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.neigh.default.gc_thresh3`.
+    """
+    net_ipv4_tcp_fin_timeout: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.tcp_fin_timeout`.
+    """
+    net_ipv4_tcp_keepalive_intvl: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.tcp_keepalive_intvl`.
+    """
+    net_ipv4_tcp_keepalive_probes: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.tcp_keepalive_probes`.
+    """
+    net_ipv4_tcp_keepalive_time: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.tcp_keepalive_time`.
+    """
+    net_ipv4_tcp_max_syn_backlog: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.tcp_max_syn_backlog`.
+    """
+    net_ipv4_tcp_max_tw_buckets: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.ipv4.tcp_max_tw_buckets`.
+    """
+    net_ipv4_tcp_tw_reuse: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    `net.ipv4.tcp_tw_reuse`.
+    """
+    net_netfilter_nf_conntrack_buckets: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.netfilter.nf_conntrack_buckets`.
+    """
+    net_netfilter_nf_conntrack_max: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `net.netfilter.nf_conntrack_max`.
+    """
+    vm_max_map_count: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `vm.max_map_count`.
+    """
+    vm_swappiness: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `vm.swappiness`.
+    """
+    vm_vfs_cache_pressure: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    `vm.vfs_cache_pressure`.
+    """
+
+@pulumi.input_type
+class AksSysctlsArgs:
+    def __init__(__self__, *,
+                 fs_aio_max_nr: pulumi.Input[Optional[_builtins.int]] = None,
+                 fs_file_max: pulumi.Input[Optional[_builtins.int]] = None,
+                 fs_inotify_max_user_watches: pulumi.Input[Optional[_builtins.int]] = None,
+                 fs_nr_open: pulumi.Input[Optional[_builtins.int]] = None,
+                 kernel_threads_max: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_core_netdev_max_backlog: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_core_optmem_max: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_core_rmem_default: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_core_rmem_max: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_core_somaxconn: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_core_wmem_default: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_core_wmem_max: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_ip_local_port_range: pulumi.Input[Optional[_builtins.str]] = None,
+                 net_ipv4_neigh_default_gc_thresh1: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_neigh_default_gc_thresh2: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_neigh_default_gc_thresh3: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_tcp_fin_timeout: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_tcp_keepalive_intvl: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_tcp_keepalive_probes: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_tcp_keepalive_time: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_tcp_max_syn_backlog: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_tcp_max_tw_buckets: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_ipv4_tcp_tw_reuse: pulumi.Input[Optional[_builtins.bool]] = None,
+                 net_netfilter_nf_conntrack_buckets: pulumi.Input[Optional[_builtins.int]] = None,
+                 net_netfilter_nf_conntrack_max: pulumi.Input[Optional[_builtins.int]] = None,
+                 vm_max_map_count: pulumi.Input[Optional[_builtins.int]] = None,
+                 vm_swappiness: pulumi.Input[Optional[_builtins.int]] = None,
+                 vm_vfs_cache_pressure: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        The kernel parameters that AKS lets a pool set.
+
+        :param pulumi.Input[_builtins.int] fs_aio_max_nr: `fs.aio-max-nr`.
+        :param pulumi.Input[_builtins.int] fs_file_max: `fs.file-max`.
+        :param pulumi.Input[_builtins.int] fs_inotify_max_user_watches: `fs.inotify.max_user_watches`.
+        :param pulumi.Input[_builtins.int] fs_nr_open: `fs.nr_open`.
+        :param pulumi.Input[_builtins.int] kernel_threads_max: `kernel.threads-max`.
+        :param pulumi.Input[_builtins.int] net_core_netdev_max_backlog: `net.core.netdev_max_backlog`.
+        :param pulumi.Input[_builtins.int] net_core_optmem_max: `net.core.optmem_max`.
+        :param pulumi.Input[_builtins.int] net_core_rmem_default: `net.core.rmem_default`.
+        :param pulumi.Input[_builtins.int] net_core_rmem_max: `net.core.rmem_max`.
+        :param pulumi.Input[_builtins.int] net_core_somaxconn: `net.core.somaxconn`.
+        :param pulumi.Input[_builtins.int] net_core_wmem_default: `net.core.wmem_default`.
+        :param pulumi.Input[_builtins.int] net_core_wmem_max: `net.core.wmem_max`.
+        :param pulumi.Input[_builtins.str] net_ipv4_ip_local_port_range: `net.ipv4.ip_local_port_range`, such as `32768 60999`.
+        :param pulumi.Input[_builtins.int] net_ipv4_neigh_default_gc_thresh1: `net.ipv4.neigh.default.gc_thresh1`.
+        :param pulumi.Input[_builtins.int] net_ipv4_neigh_default_gc_thresh2: `net.ipv4.neigh.default.gc_thresh2`.
+        :param pulumi.Input[_builtins.int] net_ipv4_neigh_default_gc_thresh3: `net.ipv4.neigh.default.gc_thresh3`.
+        :param pulumi.Input[_builtins.int] net_ipv4_tcp_fin_timeout: `net.ipv4.tcp_fin_timeout`.
+        :param pulumi.Input[_builtins.int] net_ipv4_tcp_keepalive_intvl: `net.ipv4.tcp_keepalive_intvl`.
+        :param pulumi.Input[_builtins.int] net_ipv4_tcp_keepalive_probes: `net.ipv4.tcp_keepalive_probes`.
+        :param pulumi.Input[_builtins.int] net_ipv4_tcp_keepalive_time: `net.ipv4.tcp_keepalive_time`.
+        :param pulumi.Input[_builtins.int] net_ipv4_tcp_max_syn_backlog: `net.ipv4.tcp_max_syn_backlog`.
+        :param pulumi.Input[_builtins.int] net_ipv4_tcp_max_tw_buckets: `net.ipv4.tcp_max_tw_buckets`.
+        :param pulumi.Input[_builtins.bool] net_ipv4_tcp_tw_reuse: `net.ipv4.tcp_tw_reuse`.
+        :param pulumi.Input[_builtins.int] net_netfilter_nf_conntrack_buckets: `net.netfilter.nf_conntrack_buckets`.
+        :param pulumi.Input[_builtins.int] net_netfilter_nf_conntrack_max: `net.netfilter.nf_conntrack_max`.
+        :param pulumi.Input[_builtins.int] vm_max_map_count: `vm.max_map_count`.
+        :param pulumi.Input[_builtins.int] vm_swappiness: `vm.swappiness`.
+        :param pulumi.Input[_builtins.int] vm_vfs_cache_pressure: `vm.vfs_cache_pressure`.
+        """
+        if fs_aio_max_nr is not None:
+            pulumi.set(__self__, "fs_aio_max_nr", fs_aio_max_nr)
+        if fs_file_max is not None:
+            pulumi.set(__self__, "fs_file_max", fs_file_max)
+        if fs_inotify_max_user_watches is not None:
+            pulumi.set(__self__, "fs_inotify_max_user_watches", fs_inotify_max_user_watches)
+        if fs_nr_open is not None:
+            pulumi.set(__self__, "fs_nr_open", fs_nr_open)
+        if kernel_threads_max is not None:
+            pulumi.set(__self__, "kernel_threads_max", kernel_threads_max)
+        if net_core_netdev_max_backlog is not None:
+            pulumi.set(__self__, "net_core_netdev_max_backlog", net_core_netdev_max_backlog)
+        if net_core_optmem_max is not None:
+            pulumi.set(__self__, "net_core_optmem_max", net_core_optmem_max)
+        if net_core_rmem_default is not None:
+            pulumi.set(__self__, "net_core_rmem_default", net_core_rmem_default)
+        if net_core_rmem_max is not None:
+            pulumi.set(__self__, "net_core_rmem_max", net_core_rmem_max)
+        if net_core_somaxconn is not None:
+            pulumi.set(__self__, "net_core_somaxconn", net_core_somaxconn)
+        if net_core_wmem_default is not None:
+            pulumi.set(__self__, "net_core_wmem_default", net_core_wmem_default)
+        if net_core_wmem_max is not None:
+            pulumi.set(__self__, "net_core_wmem_max", net_core_wmem_max)
+        if net_ipv4_ip_local_port_range is not None:
+            pulumi.set(__self__, "net_ipv4_ip_local_port_range", net_ipv4_ip_local_port_range)
+        if net_ipv4_neigh_default_gc_thresh1 is not None:
+            pulumi.set(__self__, "net_ipv4_neigh_default_gc_thresh1", net_ipv4_neigh_default_gc_thresh1)
+        if net_ipv4_neigh_default_gc_thresh2 is not None:
+            pulumi.set(__self__, "net_ipv4_neigh_default_gc_thresh2", net_ipv4_neigh_default_gc_thresh2)
+        if net_ipv4_neigh_default_gc_thresh3 is not None:
+            pulumi.set(__self__, "net_ipv4_neigh_default_gc_thresh3", net_ipv4_neigh_default_gc_thresh3)
+        if net_ipv4_tcp_fin_timeout is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_fin_timeout", net_ipv4_tcp_fin_timeout)
+        if net_ipv4_tcp_keepalive_intvl is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_keepalive_intvl", net_ipv4_tcp_keepalive_intvl)
+        if net_ipv4_tcp_keepalive_probes is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_keepalive_probes", net_ipv4_tcp_keepalive_probes)
+        if net_ipv4_tcp_keepalive_time is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_keepalive_time", net_ipv4_tcp_keepalive_time)
+        if net_ipv4_tcp_max_syn_backlog is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_max_syn_backlog", net_ipv4_tcp_max_syn_backlog)
+        if net_ipv4_tcp_max_tw_buckets is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_max_tw_buckets", net_ipv4_tcp_max_tw_buckets)
+        if net_ipv4_tcp_tw_reuse is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_tw_reuse", net_ipv4_tcp_tw_reuse)
+        if net_netfilter_nf_conntrack_buckets is not None:
+            pulumi.set(__self__, "net_netfilter_nf_conntrack_buckets", net_netfilter_nf_conntrack_buckets)
+        if net_netfilter_nf_conntrack_max is not None:
+            pulumi.set(__self__, "net_netfilter_nf_conntrack_max", net_netfilter_nf_conntrack_max)
+        if vm_max_map_count is not None:
+            pulumi.set(__self__, "vm_max_map_count", vm_max_map_count)
+        if vm_swappiness is not None:
+            pulumi.set(__self__, "vm_swappiness", vm_swappiness)
+        if vm_vfs_cache_pressure is not None:
+            pulumi.set(__self__, "vm_vfs_cache_pressure", vm_vfs_cache_pressure)
+
+    @_builtins.property
+    @pulumi.getter(name="fsAioMaxNr")
+    def fs_aio_max_nr(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `fs.aio-max-nr`.
+        """
+        return pulumi.get(self, "fs_aio_max_nr")
+
+    @fs_aio_max_nr.setter
+    def fs_aio_max_nr(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "fs_aio_max_nr", value)
+
+    @_builtins.property
+    @pulumi.getter(name="fsFileMax")
+    def fs_file_max(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `fs.file-max`.
+        """
+        return pulumi.get(self, "fs_file_max")
+
+    @fs_file_max.setter
+    def fs_file_max(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "fs_file_max", value)
+
+    @_builtins.property
+    @pulumi.getter(name="fsInotifyMaxUserWatches")
+    def fs_inotify_max_user_watches(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `fs.inotify.max_user_watches`.
+        """
+        return pulumi.get(self, "fs_inotify_max_user_watches")
+
+    @fs_inotify_max_user_watches.setter
+    def fs_inotify_max_user_watches(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "fs_inotify_max_user_watches", value)
+
+    @_builtins.property
+    @pulumi.getter(name="fsNrOpen")
+    def fs_nr_open(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `fs.nr_open`.
+        """
+        return pulumi.get(self, "fs_nr_open")
+
+    @fs_nr_open.setter
+    def fs_nr_open(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "fs_nr_open", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kernelThreadsMax")
+    def kernel_threads_max(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `kernel.threads-max`.
+        """
+        return pulumi.get(self, "kernel_threads_max")
+
+    @kernel_threads_max.setter
+    def kernel_threads_max(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "kernel_threads_max", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreNetdevMaxBacklog")
+    def net_core_netdev_max_backlog(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.core.netdev_max_backlog`.
+        """
+        return pulumi.get(self, "net_core_netdev_max_backlog")
+
+    @net_core_netdev_max_backlog.setter
+    def net_core_netdev_max_backlog(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_core_netdev_max_backlog", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreOptmemMax")
+    def net_core_optmem_max(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.core.optmem_max`.
+        """
+        return pulumi.get(self, "net_core_optmem_max")
+
+    @net_core_optmem_max.setter
+    def net_core_optmem_max(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_core_optmem_max", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreRmemDefault")
+    def net_core_rmem_default(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.core.rmem_default`.
+        """
+        return pulumi.get(self, "net_core_rmem_default")
+
+    @net_core_rmem_default.setter
+    def net_core_rmem_default(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_core_rmem_default", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreRmemMax")
+    def net_core_rmem_max(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.core.rmem_max`.
+        """
+        return pulumi.get(self, "net_core_rmem_max")
+
+    @net_core_rmem_max.setter
+    def net_core_rmem_max(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_core_rmem_max", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreSomaxconn")
+    def net_core_somaxconn(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.core.somaxconn`.
+        """
+        return pulumi.get(self, "net_core_somaxconn")
+
+    @net_core_somaxconn.setter
+    def net_core_somaxconn(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_core_somaxconn", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreWmemDefault")
+    def net_core_wmem_default(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.core.wmem_default`.
+        """
+        return pulumi.get(self, "net_core_wmem_default")
+
+    @net_core_wmem_default.setter
+    def net_core_wmem_default(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_core_wmem_default", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreWmemMax")
+    def net_core_wmem_max(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.core.wmem_max`.
+        """
+        return pulumi.get(self, "net_core_wmem_max")
+
+    @net_core_wmem_max.setter
+    def net_core_wmem_max(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_core_wmem_max", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4IpLocalPortRange")
+    def net_ipv4_ip_local_port_range(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `net.ipv4.ip_local_port_range`, such as `32768 60999`.
+        """
+        return pulumi.get(self, "net_ipv4_ip_local_port_range")
+
+    @net_ipv4_ip_local_port_range.setter
+    def net_ipv4_ip_local_port_range(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "net_ipv4_ip_local_port_range", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4NeighDefaultGcThresh1")
+    def net_ipv4_neigh_default_gc_thresh1(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.neigh.default.gc_thresh1`.
+        """
+        return pulumi.get(self, "net_ipv4_neigh_default_gc_thresh1")
+
+    @net_ipv4_neigh_default_gc_thresh1.setter
+    def net_ipv4_neigh_default_gc_thresh1(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_neigh_default_gc_thresh1", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4NeighDefaultGcThresh2")
+    def net_ipv4_neigh_default_gc_thresh2(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.neigh.default.gc_thresh2`.
+        """
+        return pulumi.get(self, "net_ipv4_neigh_default_gc_thresh2")
+
+    @net_ipv4_neigh_default_gc_thresh2.setter
+    def net_ipv4_neigh_default_gc_thresh2(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_neigh_default_gc_thresh2", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4NeighDefaultGcThresh3")
+    def net_ipv4_neigh_default_gc_thresh3(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.neigh.default.gc_thresh3`.
+        """
+        return pulumi.get(self, "net_ipv4_neigh_default_gc_thresh3")
+
+    @net_ipv4_neigh_default_gc_thresh3.setter
+    def net_ipv4_neigh_default_gc_thresh3(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_neigh_default_gc_thresh3", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpFinTimeout")
+    def net_ipv4_tcp_fin_timeout(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.tcp_fin_timeout`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_fin_timeout")
+
+    @net_ipv4_tcp_fin_timeout.setter
+    def net_ipv4_tcp_fin_timeout(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_tcp_fin_timeout", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpKeepaliveIntvl")
+    def net_ipv4_tcp_keepalive_intvl(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.tcp_keepalive_intvl`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_keepalive_intvl")
+
+    @net_ipv4_tcp_keepalive_intvl.setter
+    def net_ipv4_tcp_keepalive_intvl(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_tcp_keepalive_intvl", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpKeepaliveProbes")
+    def net_ipv4_tcp_keepalive_probes(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.tcp_keepalive_probes`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_keepalive_probes")
+
+    @net_ipv4_tcp_keepalive_probes.setter
+    def net_ipv4_tcp_keepalive_probes(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_tcp_keepalive_probes", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpKeepaliveTime")
+    def net_ipv4_tcp_keepalive_time(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.tcp_keepalive_time`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_keepalive_time")
+
+    @net_ipv4_tcp_keepalive_time.setter
+    def net_ipv4_tcp_keepalive_time(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_tcp_keepalive_time", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpMaxSynBacklog")
+    def net_ipv4_tcp_max_syn_backlog(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.tcp_max_syn_backlog`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_max_syn_backlog")
+
+    @net_ipv4_tcp_max_syn_backlog.setter
+    def net_ipv4_tcp_max_syn_backlog(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_tcp_max_syn_backlog", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpMaxTwBuckets")
+    def net_ipv4_tcp_max_tw_buckets(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.ipv4.tcp_max_tw_buckets`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_max_tw_buckets")
+
+    @net_ipv4_tcp_max_tw_buckets.setter
+    def net_ipv4_tcp_max_tw_buckets(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_ipv4_tcp_max_tw_buckets", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpTwReuse")
+    def net_ipv4_tcp_tw_reuse(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        `net.ipv4.tcp_tw_reuse`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_tw_reuse")
+
+    @net_ipv4_tcp_tw_reuse.setter
+    def net_ipv4_tcp_tw_reuse(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "net_ipv4_tcp_tw_reuse", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netNetfilterNfConntrackBuckets")
+    def net_netfilter_nf_conntrack_buckets(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.netfilter.nf_conntrack_buckets`.
+        """
+        return pulumi.get(self, "net_netfilter_nf_conntrack_buckets")
+
+    @net_netfilter_nf_conntrack_buckets.setter
+    def net_netfilter_nf_conntrack_buckets(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_netfilter_nf_conntrack_buckets", value)
+
+    @_builtins.property
+    @pulumi.getter(name="netNetfilterNfConntrackMax")
+    def net_netfilter_nf_conntrack_max(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `net.netfilter.nf_conntrack_max`.
+        """
+        return pulumi.get(self, "net_netfilter_nf_conntrack_max")
+
+    @net_netfilter_nf_conntrack_max.setter
+    def net_netfilter_nf_conntrack_max(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "net_netfilter_nf_conntrack_max", value)
+
+    @_builtins.property
+    @pulumi.getter(name="vmMaxMapCount")
+    def vm_max_map_count(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `vm.max_map_count`.
+        """
+        return pulumi.get(self, "vm_max_map_count")
+
+    @vm_max_map_count.setter
+    def vm_max_map_count(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "vm_max_map_count", value)
+
+    @_builtins.property
+    @pulumi.getter(name="vmSwappiness")
+    def vm_swappiness(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `vm.swappiness`.
+        """
+        return pulumi.get(self, "vm_swappiness")
+
+    @vm_swappiness.setter
+    def vm_swappiness(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "vm_swappiness", value)
+
+    @_builtins.property
+    @pulumi.getter(name="vmVfsCachePressure")
+    def vm_vfs_cache_pressure(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        `vm.vfs_cache_pressure`.
+        """
+        return pulumi.get(self, "vm_vfs_cache_pressure")
+
+    @vm_vfs_cache_pressure.setter
+    def vm_vfs_cache_pressure(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "vm_vfs_cache_pressure", value)
+
+
+class AksUpgradeSettingsArgsDict(TypedDict):
+    """
+    How AKS rolls the nodes in place. Its own upgrades of the node image keep to this too.
+    """
+    drain_timeout_minutes: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How long a roll waits for the pods of one node. Defaults to 30.
+    """
+    max_surge_percentage: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The extra machines of a roll as a percentage of the pool, in place of `upgrade.maxSurge`. Defaults to 10.
+    """
+    node_soak_minutes: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How long a roll waits after it has drained a node. Defaults to 0.
+    """
+    undrainable_node_behavior: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'AksUndrainableNodeBehavior']]]]
+    """
+    What a roll does with a node that it cannot drain. Defaults to `Schedule`.
+    """
+
+@pulumi.input_type
+class AksUpgradeSettingsArgs:
+    def __init__(__self__, *,
+                 drain_timeout_minutes: pulumi.Input[Optional[_builtins.int]] = None,
+                 max_surge_percentage: pulumi.Input[Optional[_builtins.int]] = None,
+                 node_soak_minutes: pulumi.Input[Optional[_builtins.int]] = None,
+                 undrainable_node_behavior: pulumi.Input[Optional[Union[_builtins.str, 'AksUndrainableNodeBehavior']]] = None):
+        """
+        How AKS rolls the nodes in place. Its own upgrades of the node image keep to this too.
+
+        :param pulumi.Input[_builtins.int] drain_timeout_minutes: How long a roll waits for the pods of one node. Defaults to 30.
+        :param pulumi.Input[_builtins.int] max_surge_percentage: The extra machines of a roll as a percentage of the pool, in place of `upgrade.maxSurge`. Defaults to 10.
+        :param pulumi.Input[_builtins.int] node_soak_minutes: How long a roll waits after it has drained a node. Defaults to 0.
+        :param pulumi.Input[Union[_builtins.str, 'AksUndrainableNodeBehavior']] undrainable_node_behavior: What a roll does with a node that it cannot drain. Defaults to `Schedule`.
+        """
+        if drain_timeout_minutes is not None:
+            pulumi.set(__self__, "drain_timeout_minutes", drain_timeout_minutes)
+        if max_surge_percentage is not None:
+            pulumi.set(__self__, "max_surge_percentage", max_surge_percentage)
+        if node_soak_minutes is not None:
+            pulumi.set(__self__, "node_soak_minutes", node_soak_minutes)
+        if undrainable_node_behavior is not None:
+            pulumi.set(__self__, "undrainable_node_behavior", undrainable_node_behavior)
+
+    @_builtins.property
+    @pulumi.getter(name="drainTimeoutMinutes")
+    def drain_timeout_minutes(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How long a roll waits for the pods of one node. Defaults to 30.
+        """
+        return pulumi.get(self, "drain_timeout_minutes")
+
+    @drain_timeout_minutes.setter
+    def drain_timeout_minutes(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "drain_timeout_minutes", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxSurgePercentage")
+    def max_surge_percentage(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The extra machines of a roll as a percentage of the pool, in place of `upgrade.maxSurge`. Defaults to 10.
+        """
+        return pulumi.get(self, "max_surge_percentage")
+
+    @max_surge_percentage.setter
+    def max_surge_percentage(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_surge_percentage", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeSoakMinutes")
+    def node_soak_minutes(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How long a roll waits after it has drained a node. Defaults to 0.
+        """
+        return pulumi.get(self, "node_soak_minutes")
+
+    @node_soak_minutes.setter
+    def node_soak_minutes(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "node_soak_minutes", value)
+
+    @_builtins.property
+    @pulumi.getter(name="undrainableNodeBehavior")
+    def undrainable_node_behavior(self) -> pulumi.Input[Optional[Union[_builtins.str, 'AksUndrainableNodeBehavior']]]:
+        """
+        What a roll does with a node that it cannot drain. Defaults to `Schedule`.
+        """
+        return pulumi.get(self, "undrainable_node_behavior")
+
+    @undrainable_node_behavior.setter
+    def undrainable_node_behavior(self, value: pulumi.Input[Optional[Union[_builtins.str, 'AksUndrainableNodeBehavior']]]):
+        pulumi.set(self, "undrainable_node_behavior", value)
+
+
+class AksWindowsProfileArgsDict(TypedDict):
+    """
+    Settings of Windows nodes.
+    """
+    disable_outbound_nat: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether pods' traffic leaves a node with the pod's own address. The cluster must use a NAT gateway.
+    """
+
+@pulumi.input_type
+class AksWindowsProfileArgs:
+    def __init__(__self__, *,
+                 disable_outbound_nat: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        Settings of Windows nodes.
+
+        :param pulumi.Input[_builtins.bool] disable_outbound_nat: Whether pods' traffic leaves a node with the pod's own address. The cluster must use a NAT gateway.
+        """
+        if disable_outbound_nat is not None:
+            pulumi.set(__self__, "disable_outbound_nat", disable_outbound_nat)
+
+    @_builtins.property
+    @pulumi.getter(name="disableOutboundNat")
+    def disable_outbound_nat(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether pods' traffic leaves a node with the pod's own address. The cluster must use a NAT gateway.
+        """
+        return pulumi.get(self, "disable_outbound_nat")
+
+    @disable_outbound_nat.setter
+    def disable_outbound_nat(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "disable_outbound_nat", value)
+
 
 class AwsAssumeRoleArgsDict(TypedDict):
     """
@@ -437,6 +3756,331 @@ class AwsSettingsArgs:
     @token.setter
     def token(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "token", value)
+
+
+class AzureSettingsArgsDict(TypedDict):
+    """
+    How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+    the `AZURE_` variables of Azure's SDKs, and from `az login`.
+    """
+    authority_host: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The HTTPS URL of Microsoft Entra ID, in place of the cloud's own.
+    """
+    client_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The application, or the user-assigned managed identity, to sign in as.
+    """
+    client_secret: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The application's secret. It beats all other credentials. Settings are kept in state, so prefer the environment
+    for credentials.
+    """
+    environment: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The Azure cloud: `public`, `usgovernment` or `china`. Defaults to `public`.
+    """
+    metadata_host: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The host that tells the endpoints of any other Azure cloud. It beats `environment`.
+    """
+    oidc_request_token: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The bearer token for `oidcRequestUrl`.
+    """
+    oidc_request_url: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL at which a CI system gives out OIDC tokens.
+    """
+    oidc_token: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    An OIDC token. Once it has expired, access cannot be renewed during a long wait.
+    """
+    oidc_token_file_path: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The path of a file that holds an OIDC token. It is read again for each renewal.
+    """
+    resource_manager_endpoint: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The URL of Azure Resource Manager, in place of the cloud's own.
+    """
+    subscription_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The subscription whose account `az` uses, if no `tenantId` is set. A cluster's own comes with its id.
+    """
+    tenant_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The Microsoft Entra tenant to sign in to.
+    """
+    use_cli: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    True uses the account of `az login`, whatever credentials the environment has. False never does. By default it
+    is the last resort.
+    """
+    use_msi: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether to use the machine's managed identity. It is never tried unasked.
+    """
+    use_oidc: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether to sign in with an OIDC token where one is to be had, as on GitHub Actions. Defaults to true if a token,
+    its file or its URL is set here.
+    """
+
+@pulumi.input_type
+class AzureSettingsArgs:
+    def __init__(__self__, *,
+                 authority_host: pulumi.Input[Optional[_builtins.str]] = None,
+                 client_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 client_secret: pulumi.Input[Optional[_builtins.str]] = None,
+                 environment: pulumi.Input[Optional[_builtins.str]] = None,
+                 metadata_host: pulumi.Input[Optional[_builtins.str]] = None,
+                 oidc_request_token: pulumi.Input[Optional[_builtins.str]] = None,
+                 oidc_request_url: pulumi.Input[Optional[_builtins.str]] = None,
+                 oidc_token: pulumi.Input[Optional[_builtins.str]] = None,
+                 oidc_token_file_path: pulumi.Input[Optional[_builtins.str]] = None,
+                 resource_manager_endpoint: pulumi.Input[Optional[_builtins.str]] = None,
+                 subscription_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 tenant_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 use_cli: pulumi.Input[Optional[_builtins.bool]] = None,
+                 use_msi: pulumi.Input[Optional[_builtins.bool]] = None,
+                 use_oidc: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+        the `AZURE_` variables of Azure's SDKs, and from `az login`.
+
+        :param pulumi.Input[_builtins.str] authority_host: The HTTPS URL of Microsoft Entra ID, in place of the cloud's own.
+        :param pulumi.Input[_builtins.str] client_id: The application, or the user-assigned managed identity, to sign in as.
+        :param pulumi.Input[_builtins.str] client_secret: The application's secret. It beats all other credentials. Settings are kept in state, so prefer the environment
+               for credentials.
+        :param pulumi.Input[_builtins.str] environment: The Azure cloud: `public`, `usgovernment` or `china`. Defaults to `public`.
+        :param pulumi.Input[_builtins.str] metadata_host: The host that tells the endpoints of any other Azure cloud. It beats `environment`.
+        :param pulumi.Input[_builtins.str] oidc_request_token: The bearer token for `oidcRequestUrl`.
+        :param pulumi.Input[_builtins.str] oidc_request_url: The URL at which a CI system gives out OIDC tokens.
+        :param pulumi.Input[_builtins.str] oidc_token: An OIDC token. Once it has expired, access cannot be renewed during a long wait.
+        :param pulumi.Input[_builtins.str] oidc_token_file_path: The path of a file that holds an OIDC token. It is read again for each renewal.
+        :param pulumi.Input[_builtins.str] resource_manager_endpoint: The URL of Azure Resource Manager, in place of the cloud's own.
+        :param pulumi.Input[_builtins.str] subscription_id: The subscription whose account `az` uses, if no `tenantId` is set. A cluster's own comes with its id.
+        :param pulumi.Input[_builtins.str] tenant_id: The Microsoft Entra tenant to sign in to.
+        :param pulumi.Input[_builtins.bool] use_cli: True uses the account of `az login`, whatever credentials the environment has. False never does. By default it
+               is the last resort.
+        :param pulumi.Input[_builtins.bool] use_msi: Whether to use the machine's managed identity. It is never tried unasked.
+        :param pulumi.Input[_builtins.bool] use_oidc: Whether to sign in with an OIDC token where one is to be had, as on GitHub Actions. Defaults to true if a token,
+               its file or its URL is set here.
+        """
+        if authority_host is not None:
+            pulumi.set(__self__, "authority_host", authority_host)
+        if client_id is not None:
+            pulumi.set(__self__, "client_id", client_id)
+        if client_secret is not None:
+            pulumi.set(__self__, "client_secret", client_secret)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if metadata_host is not None:
+            pulumi.set(__self__, "metadata_host", metadata_host)
+        if oidc_request_token is not None:
+            pulumi.set(__self__, "oidc_request_token", oidc_request_token)
+        if oidc_request_url is not None:
+            pulumi.set(__self__, "oidc_request_url", oidc_request_url)
+        if oidc_token is not None:
+            pulumi.set(__self__, "oidc_token", oidc_token)
+        if oidc_token_file_path is not None:
+            pulumi.set(__self__, "oidc_token_file_path", oidc_token_file_path)
+        if resource_manager_endpoint is not None:
+            pulumi.set(__self__, "resource_manager_endpoint", resource_manager_endpoint)
+        if subscription_id is not None:
+            pulumi.set(__self__, "subscription_id", subscription_id)
+        if tenant_id is not None:
+            pulumi.set(__self__, "tenant_id", tenant_id)
+        if use_cli is not None:
+            pulumi.set(__self__, "use_cli", use_cli)
+        if use_msi is not None:
+            pulumi.set(__self__, "use_msi", use_msi)
+        if use_oidc is not None:
+            pulumi.set(__self__, "use_oidc", use_oidc)
+
+    @_builtins.property
+    @pulumi.getter(name="authorityHost")
+    def authority_host(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The HTTPS URL of Microsoft Entra ID, in place of the cloud's own.
+        """
+        return pulumi.get(self, "authority_host")
+
+    @authority_host.setter
+    def authority_host(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "authority_host", value)
+
+    @_builtins.property
+    @pulumi.getter(name="clientId")
+    def client_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The application, or the user-assigned managed identity, to sign in as.
+        """
+        return pulumi.get(self, "client_id")
+
+    @client_id.setter
+    def client_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "client_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="clientSecret")
+    def client_secret(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The application's secret. It beats all other credentials. Settings are kept in state, so prefer the environment
+        for credentials.
+        """
+        return pulumi.get(self, "client_secret")
+
+    @client_secret.setter
+    def client_secret(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "client_secret", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The Azure cloud: `public`, `usgovernment` or `china`. Defaults to `public`.
+        """
+        return pulumi.get(self, "environment")
+
+    @environment.setter
+    def environment(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "environment", value)
+
+    @_builtins.property
+    @pulumi.getter(name="metadataHost")
+    def metadata_host(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The host that tells the endpoints of any other Azure cloud. It beats `environment`.
+        """
+        return pulumi.get(self, "metadata_host")
+
+    @metadata_host.setter
+    def metadata_host(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "metadata_host", value)
+
+    @_builtins.property
+    @pulumi.getter(name="oidcRequestToken")
+    def oidc_request_token(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The bearer token for `oidcRequestUrl`.
+        """
+        return pulumi.get(self, "oidc_request_token")
+
+    @oidc_request_token.setter
+    def oidc_request_token(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "oidc_request_token", value)
+
+    @_builtins.property
+    @pulumi.getter(name="oidcRequestUrl")
+    def oidc_request_url(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL at which a CI system gives out OIDC tokens.
+        """
+        return pulumi.get(self, "oidc_request_url")
+
+    @oidc_request_url.setter
+    def oidc_request_url(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "oidc_request_url", value)
+
+    @_builtins.property
+    @pulumi.getter(name="oidcToken")
+    def oidc_token(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        An OIDC token. Once it has expired, access cannot be renewed during a long wait.
+        """
+        return pulumi.get(self, "oidc_token")
+
+    @oidc_token.setter
+    def oidc_token(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "oidc_token", value)
+
+    @_builtins.property
+    @pulumi.getter(name="oidcTokenFilePath")
+    def oidc_token_file_path(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The path of a file that holds an OIDC token. It is read again for each renewal.
+        """
+        return pulumi.get(self, "oidc_token_file_path")
+
+    @oidc_token_file_path.setter
+    def oidc_token_file_path(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "oidc_token_file_path", value)
+
+    @_builtins.property
+    @pulumi.getter(name="resourceManagerEndpoint")
+    def resource_manager_endpoint(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The URL of Azure Resource Manager, in place of the cloud's own.
+        """
+        return pulumi.get(self, "resource_manager_endpoint")
+
+    @resource_manager_endpoint.setter
+    def resource_manager_endpoint(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "resource_manager_endpoint", value)
+
+    @_builtins.property
+    @pulumi.getter(name="subscriptionId")
+    def subscription_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The subscription whose account `az` uses, if no `tenantId` is set. A cluster's own comes with its id.
+        """
+        return pulumi.get(self, "subscription_id")
+
+    @subscription_id.setter
+    def subscription_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "subscription_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="tenantId")
+    def tenant_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The Microsoft Entra tenant to sign in to.
+        """
+        return pulumi.get(self, "tenant_id")
+
+    @tenant_id.setter
+    def tenant_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "tenant_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="useCli")
+    def use_cli(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        True uses the account of `az login`, whatever credentials the environment has. False never does. By default it
+        is the last resort.
+        """
+        return pulumi.get(self, "use_cli")
+
+    @use_cli.setter
+    def use_cli(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "use_cli", value)
+
+    @_builtins.property
+    @pulumi.getter(name="useMsi")
+    def use_msi(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether to use the machine's managed identity. It is never tried unasked.
+        """
+        return pulumi.get(self, "use_msi")
+
+    @use_msi.setter
+    def use_msi(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "use_msi", value)
+
+    @_builtins.property
+    @pulumi.getter(name="useOidc")
+    def use_oidc(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether to sign in with an OIDC token where one is to be had, as on GitHub Actions. Defaults to true if a token,
+        its file or its URL is set here.
+        """
+        return pulumi.get(self, "use_oidc")
+
+    @use_oidc.setter
+    def use_oidc(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "use_oidc", value)
 
 
 class DrainArgsDict(TypedDict):
@@ -1659,21 +5303,66 @@ class EksArgsDict(TypedDict):
     ami_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksAmiType']]]]
     """
     The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-    instance types. Leave it out if the launch template names an AMI.
+    instance types. Leave it out if `imageId` or the launch template names an AMI.
+    """
+    attach_cluster_security_group: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+    """
+    capacity_reservation: NotRequired[pulumi.Input[Optional['EksCapacityReservationArgsDict']]]
+    """
+    The reserved capacity that the instances use.
+    """
+    detailed_monitoring: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+    """
+    efa: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+    """
+    image_family: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]]]
+    """
+    What `imageId` is built from, which decides how its nodes are told to join the cluster.
+    """
+    image_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+    """
+    instance_tags: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+    generated launch template they default to `tags`. An empty map gives none.
+    """
+    kubelet: NotRequired[pulumi.Input[Optional['EksKubeletArgsDict']]]
+    """
+    Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
     """
     launch_template: NotRequired[pulumi.Input[Optional['EksLaunchTemplateArgsDict']]]
     """
-    The EC2 launch template of the nodes.
+    An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
+    """
+    metadata_options: NotRequired[pulumi.Input[Optional['EksMetadataOptionsArgsDict']]]
+    """
+    Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
     """
     node_repair: NotRequired[pulumi.Input[Optional['EksNodeRepairArgsDict']]]
     """
     The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
     successor. An empty object removes them.
     """
+    node_role: NotRequired[pulumi.Input[Optional['EksNodeRoleArgsDict']]]
+    """
+    The boundary, further policies and tags of that generated role.
+    """
     node_role_arn: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
     and deleted after the group.
+    """
+    placement_group: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
     """
     region: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
@@ -1688,6 +5377,15 @@ class EksArgsDict(TypedDict):
     """
     SSH access to the nodes.
     """
+    root_volume: NotRequired[pulumi.Input[Optional['EksRootVolumeArgsDict']]]
+    """
+    The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+    like it. An empty object gives an encrypted gp3 disk.
+    """
+    security_group_ids: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The nodes' security groups, beside the cluster's.
+    """
     subnet_ids: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
     """
     The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
@@ -1700,6 +5398,15 @@ class EksArgsDict(TypedDict):
     """
     Whether a roll launches new nodes before it removes old ones. Defaults to `DEFAULT`, which does.
     """
+    user_data: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+    script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+    """
+    volumes: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgsDict']]]]]
+    """
+    Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+    """
     warm_pool: NotRequired[pulumi.Input[Optional['EksWarmPoolArgsDict']]]
     """
     Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
@@ -1711,58 +5418,121 @@ class EksArgs:
     def __init__(__self__, *,
                  cluster: pulumi.Input[_builtins.str],
                  ami_type: pulumi.Input[Optional[Union[_builtins.str, 'EksAmiType']]] = None,
+                 attach_cluster_security_group: pulumi.Input[Optional[_builtins.bool]] = None,
+                 capacity_reservation: pulumi.Input[Optional['EksCapacityReservationArgs']] = None,
+                 detailed_monitoring: pulumi.Input[Optional[_builtins.bool]] = None,
+                 efa: pulumi.Input[Optional[_builtins.bool]] = None,
+                 image_family: pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]] = None,
+                 image_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 instance_tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 kubelet: pulumi.Input[Optional['EksKubeletArgs']] = None,
                  launch_template: pulumi.Input[Optional['EksLaunchTemplateArgs']] = None,
+                 metadata_options: pulumi.Input[Optional['EksMetadataOptionsArgs']] = None,
                  node_repair: pulumi.Input[Optional['EksNodeRepairArgs']] = None,
+                 node_role: pulumi.Input[Optional['EksNodeRoleArgs']] = None,
                  node_role_arn: pulumi.Input[Optional[_builtins.str]] = None,
+                 placement_group: pulumi.Input[Optional[_builtins.str]] = None,
                  region: pulumi.Input[Optional[_builtins.str]] = None,
                  release_version: pulumi.Input[Optional[_builtins.str]] = None,
                  remote_access: pulumi.Input[Optional['EksRemoteAccessArgs']] = None,
+                 root_volume: pulumi.Input[Optional['EksRootVolumeArgs']] = None,
+                 security_group_ids: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  subnet_ids: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  subnet_selection: pulumi.Input[Optional['EksSubnetSelectionArgs']] = None,
                  update_strategy: pulumi.Input[Optional[Union[_builtins.str, 'EksUpdateStrategy']]] = None,
+                 user_data: pulumi.Input[Optional[_builtins.str]] = None,
+                 volumes: pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgs']]]] = None,
                  warm_pool: pulumi.Input[Optional['EksWarmPoolArgs']] = None):
         """
         Makes the group an AWS EKS managed node group.
 
         :param pulumi.Input[_builtins.str] cluster: The cluster's ARN or name. The ARN is safer: it fixes the region, and the account is checked against it.
         :param pulumi.Input[Union[_builtins.str, 'EksAmiType']] ami_type: The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-               instance types. Leave it out if the launch template names an AMI.
-        :param pulumi.Input['EksLaunchTemplateArgs'] launch_template: The EC2 launch template of the nodes.
+               instance types. Leave it out if `imageId` or the launch template names an AMI.
+        :param pulumi.Input[_builtins.bool] attach_cluster_security_group: Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+        :param pulumi.Input['EksCapacityReservationArgs'] capacity_reservation: The reserved capacity that the instances use.
+        :param pulumi.Input[_builtins.bool] detailed_monitoring: Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+        :param pulumi.Input[_builtins.bool] efa: Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+        :param pulumi.Input[Union[_builtins.str, 'EksImageFamily']] image_family: What `imageId` is built from, which decides how its nodes are told to join the cluster.
+        :param pulumi.Input[_builtins.str] image_id: Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] instance_tags: The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+               generated launch template they default to `tags`. An empty map gives none.
+        :param pulumi.Input['EksKubeletArgs'] kubelet: Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+        :param pulumi.Input['EksLaunchTemplateArgs'] launch_template: An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
+        :param pulumi.Input['EksMetadataOptionsArgs'] metadata_options: Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
         :param pulumi.Input['EksNodeRepairArgs'] node_repair: The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
                successor. An empty object removes them.
+        :param pulumi.Input['EksNodeRoleArgs'] node_role: The boundary, further policies and tags of that generated role.
         :param pulumi.Input[_builtins.str] node_role_arn: The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
                and deleted after the group.
+        :param pulumi.Input[_builtins.str] placement_group: The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
         :param pulumi.Input[_builtins.str] region: The cluster's region. Defaults to the ARN's, or else to the provider's.
         :param pulumi.Input[_builtins.str] release_version: The release of the machine image, such as `1.33.3-20250819`. `latest` is looked up in every run, and the nodes
                are upgraded when it has moved. By default the group keeps its release, and each roll takes the newest.
         :param pulumi.Input['EksRemoteAccessArgs'] remote_access: SSH access to the nodes.
+        :param pulumi.Input['EksRootVolumeArgs'] root_volume: The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+               like it. An empty object gives an encrypted gp3 disk.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] security_group_ids: The nodes' security groups, beside the cluster's.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] subnet_ids: The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
         :param pulumi.Input['EksSubnetSelectionArgs'] subnet_selection: Chooses subnets from the cluster's VPC when the group is created, in place of `subnetIds`.
         :param pulumi.Input[Union[_builtins.str, 'EksUpdateStrategy']] update_strategy: Whether a roll launches new nodes before it removes old ones. Defaults to `DEFAULT`, which does.
+        :param pulumi.Input[_builtins.str] user_data: What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+               script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+        :param pulumi.Input[Sequence[pulumi.Input['EksVolumeArgs']]] volumes: Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
         :param pulumi.Input['EksWarmPoolArgs'] warm_pool: Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
                it has, and so does a successor. `enabled: false` removes it.
         """
         pulumi.set(__self__, "cluster", cluster)
         if ami_type is not None:
             pulumi.set(__self__, "ami_type", ami_type)
+        if attach_cluster_security_group is not None:
+            pulumi.set(__self__, "attach_cluster_security_group", attach_cluster_security_group)
+        if capacity_reservation is not None:
+            pulumi.set(__self__, "capacity_reservation", capacity_reservation)
+        if detailed_monitoring is not None:
+            pulumi.set(__self__, "detailed_monitoring", detailed_monitoring)
+        if efa is not None:
+            pulumi.set(__self__, "efa", efa)
+        if image_family is not None:
+            pulumi.set(__self__, "image_family", image_family)
+        if image_id is not None:
+            pulumi.set(__self__, "image_id", image_id)
+        if instance_tags is not None:
+            pulumi.set(__self__, "instance_tags", instance_tags)
+        if kubelet is not None:
+            pulumi.set(__self__, "kubelet", kubelet)
         if launch_template is not None:
             pulumi.set(__self__, "launch_template", launch_template)
+        if metadata_options is not None:
+            pulumi.set(__self__, "metadata_options", metadata_options)
         if node_repair is not None:
             pulumi.set(__self__, "node_repair", node_repair)
+        if node_role is not None:
+            pulumi.set(__self__, "node_role", node_role)
         if node_role_arn is not None:
             pulumi.set(__self__, "node_role_arn", node_role_arn)
+        if placement_group is not None:
+            pulumi.set(__self__, "placement_group", placement_group)
         if region is not None:
             pulumi.set(__self__, "region", region)
         if release_version is not None:
             pulumi.set(__self__, "release_version", release_version)
         if remote_access is not None:
             pulumi.set(__self__, "remote_access", remote_access)
+        if root_volume is not None:
+            pulumi.set(__self__, "root_volume", root_volume)
+        if security_group_ids is not None:
+            pulumi.set(__self__, "security_group_ids", security_group_ids)
         if subnet_ids is not None:
             pulumi.set(__self__, "subnet_ids", subnet_ids)
         if subnet_selection is not None:
             pulumi.set(__self__, "subnet_selection", subnet_selection)
         if update_strategy is not None:
             pulumi.set(__self__, "update_strategy", update_strategy)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if volumes is not None:
+            pulumi.set(__self__, "volumes", volumes)
         if warm_pool is not None:
             pulumi.set(__self__, "warm_pool", warm_pool)
 
@@ -1783,7 +5553,7 @@ class EksArgs:
     def ami_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksAmiType']]]:
         """
         The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-        instance types. Leave it out if the launch template names an AMI.
+        instance types. Leave it out if `imageId` or the launch template names an AMI.
         """
         return pulumi.get(self, "ami_type")
 
@@ -1792,16 +5562,125 @@ class EksArgs:
         pulumi.set(self, "ami_type", value)
 
     @_builtins.property
+    @pulumi.getter(name="attachClusterSecurityGroup")
+    def attach_cluster_security_group(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+        """
+        return pulumi.get(self, "attach_cluster_security_group")
+
+    @attach_cluster_security_group.setter
+    def attach_cluster_security_group(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "attach_cluster_security_group", value)
+
+    @_builtins.property
+    @pulumi.getter(name="capacityReservation")
+    def capacity_reservation(self) -> pulumi.Input[Optional['EksCapacityReservationArgs']]:
+        """
+        The reserved capacity that the instances use.
+        """
+        return pulumi.get(self, "capacity_reservation")
+
+    @capacity_reservation.setter
+    def capacity_reservation(self, value: pulumi.Input[Optional['EksCapacityReservationArgs']]):
+        pulumi.set(self, "capacity_reservation", value)
+
+    @_builtins.property
+    @pulumi.getter(name="detailedMonitoring")
+    def detailed_monitoring(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+        """
+        return pulumi.get(self, "detailed_monitoring")
+
+    @detailed_monitoring.setter
+    def detailed_monitoring(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "detailed_monitoring", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def efa(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+        """
+        return pulumi.get(self, "efa")
+
+    @efa.setter
+    def efa(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "efa", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageFamily")
+    def image_family(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]]:
+        """
+        What `imageId` is built from, which decides how its nodes are told to join the cluster.
+        """
+        return pulumi.get(self, "image_family")
+
+    @image_family.setter
+    def image_family(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]]):
+        pulumi.set(self, "image_family", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageId")
+    def image_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+        """
+        return pulumi.get(self, "image_id")
+
+    @image_id.setter
+    def image_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="instanceTags")
+    def instance_tags(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+        generated launch template they default to `tags`. An empty map gives none.
+        """
+        return pulumi.get(self, "instance_tags")
+
+    @instance_tags.setter
+    def instance_tags(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "instance_tags", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def kubelet(self) -> pulumi.Input[Optional['EksKubeletArgs']]:
+        """
+        Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+        """
+        return pulumi.get(self, "kubelet")
+
+    @kubelet.setter
+    def kubelet(self, value: pulumi.Input[Optional['EksKubeletArgs']]):
+        pulumi.set(self, "kubelet", value)
+
+    @_builtins.property
     @pulumi.getter(name="launchTemplate")
     def launch_template(self) -> pulumi.Input[Optional['EksLaunchTemplateArgs']]:
         """
-        The EC2 launch template of the nodes.
+        An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
         """
         return pulumi.get(self, "launch_template")
 
     @launch_template.setter
     def launch_template(self, value: pulumi.Input[Optional['EksLaunchTemplateArgs']]):
         pulumi.set(self, "launch_template", value)
+
+    @_builtins.property
+    @pulumi.getter(name="metadataOptions")
+    def metadata_options(self) -> pulumi.Input[Optional['EksMetadataOptionsArgs']]:
+        """
+        Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
+        """
+        return pulumi.get(self, "metadata_options")
+
+    @metadata_options.setter
+    def metadata_options(self, value: pulumi.Input[Optional['EksMetadataOptionsArgs']]):
+        pulumi.set(self, "metadata_options", value)
 
     @_builtins.property
     @pulumi.getter(name="nodeRepair")
@@ -1817,6 +5696,18 @@ class EksArgs:
         pulumi.set(self, "node_repair", value)
 
     @_builtins.property
+    @pulumi.getter(name="nodeRole")
+    def node_role(self) -> pulumi.Input[Optional['EksNodeRoleArgs']]:
+        """
+        The boundary, further policies and tags of that generated role.
+        """
+        return pulumi.get(self, "node_role")
+
+    @node_role.setter
+    def node_role(self, value: pulumi.Input[Optional['EksNodeRoleArgs']]):
+        pulumi.set(self, "node_role", value)
+
+    @_builtins.property
     @pulumi.getter(name="nodeRoleArn")
     def node_role_arn(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -1828,6 +5719,18 @@ class EksArgs:
     @node_role_arn.setter
     def node_role_arn(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "node_role_arn", value)
+
+    @_builtins.property
+    @pulumi.getter(name="placementGroup")
+    def placement_group(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
+        """
+        return pulumi.get(self, "placement_group")
+
+    @placement_group.setter
+    def placement_group(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "placement_group", value)
 
     @_builtins.property
     @pulumi.getter
@@ -1867,6 +5770,31 @@ class EksArgs:
         pulumi.set(self, "remote_access", value)
 
     @_builtins.property
+    @pulumi.getter(name="rootVolume")
+    def root_volume(self) -> pulumi.Input[Optional['EksRootVolumeArgs']]:
+        """
+        The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+        like it. An empty object gives an encrypted gp3 disk.
+        """
+        return pulumi.get(self, "root_volume")
+
+    @root_volume.setter
+    def root_volume(self, value: pulumi.Input[Optional['EksRootVolumeArgs']]):
+        pulumi.set(self, "root_volume", value)
+
+    @_builtins.property
+    @pulumi.getter(name="securityGroupIds")
+    def security_group_ids(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The nodes' security groups, beside the cluster's.
+        """
+        return pulumi.get(self, "security_group_ids")
+
+    @security_group_ids.setter
+    def security_group_ids(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "security_group_ids", value)
+
+    @_builtins.property
     @pulumi.getter(name="subnetIds")
     def subnet_ids(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -1903,6 +5831,31 @@ class EksArgs:
         pulumi.set(self, "update_strategy", value)
 
     @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+        script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+        """
+        return pulumi.get(self, "user_data")
+
+    @user_data.setter
+    def user_data(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "user_data", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def volumes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgs']]]]:
+        """
+        Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+        """
+        return pulumi.get(self, "volumes")
+
+    @volumes.setter
+    def volumes(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgs']]]]):
+        pulumi.set(self, "volumes", value)
+
+    @_builtins.property
     @pulumi.getter(name="warmPool")
     def warm_pool(self) -> pulumi.Input[Optional['EksWarmPoolArgs']]:
         """
@@ -1916,6 +5869,80 @@ class EksArgs:
         pulumi.set(self, "warm_pool", value)
 
 
+class EksCapacityReservationArgsDict(TypedDict):
+    """
+    The reserved capacity that instances use. Give one of the three.
+    """
+    id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The id of a reservation, or of a Capacity Block under `capacityType: CAPACITY_BLOCK`.
+    """
+    preference: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksReservationPreference']]]]
+    """
+    Whether open reservations are used.
+    """
+    resource_group_arn: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The ARN of a resource group of reservations.
+    """
+
+@pulumi.input_type
+class EksCapacityReservationArgs:
+    def __init__(__self__, *,
+                 id: pulumi.Input[Optional[_builtins.str]] = None,
+                 preference: pulumi.Input[Optional[Union[_builtins.str, 'EksReservationPreference']]] = None,
+                 resource_group_arn: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        The reserved capacity that instances use. Give one of the three.
+
+        :param pulumi.Input[_builtins.str] id: The id of a reservation, or of a Capacity Block under `capacityType: CAPACITY_BLOCK`.
+        :param pulumi.Input[Union[_builtins.str, 'EksReservationPreference']] preference: Whether open reservations are used.
+        :param pulumi.Input[_builtins.str] resource_group_arn: The ARN of a resource group of reservations.
+        """
+        if id is not None:
+            pulumi.set(__self__, "id", id)
+        if preference is not None:
+            pulumi.set(__self__, "preference", preference)
+        if resource_group_arn is not None:
+            pulumi.set(__self__, "resource_group_arn", resource_group_arn)
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The id of a reservation, or of a Capacity Block under `capacityType: CAPACITY_BLOCK`.
+        """
+        return pulumi.get(self, "id")
+
+    @id.setter
+    def id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def preference(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksReservationPreference']]]:
+        """
+        Whether open reservations are used.
+        """
+        return pulumi.get(self, "preference")
+
+    @preference.setter
+    def preference(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksReservationPreference']]]):
+        pulumi.set(self, "preference", value)
+
+    @_builtins.property
+    @pulumi.getter(name="resourceGroupArn")
+    def resource_group_arn(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The ARN of a resource group of reservations.
+        """
+        return pulumi.get(self, "resource_group_arn")
+
+    @resource_group_arn.setter
+    def resource_group_arn(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "resource_group_arn", value)
+
+
 class EksDetailsArgsDict(TypedDict):
     """
     An AWS EKS managed node group, as it stands.
@@ -1923,33 +5950,86 @@ class EksDetailsArgsDict(TypedDict):
     ami_type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksAmiType']]]]
     """
     The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-    instance types. Leave it out if the launch template names an AMI.
+    instance types. Leave it out if `imageId` or the launch template names an AMI.
     """
     arn: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     The group's ARN.
     """
+    attach_cluster_security_group: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+    """
     auto_scaling_group_names: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
     """
     The names of the Auto Scaling groups behind it.
+    """
+    capacity_reservation: NotRequired[pulumi.Input[Optional['EksCapacityReservationArgsDict']]]
+    """
+    The reserved capacity that the instances use.
     """
     cluster: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     The cluster's ARN or name. The ARN is safer: it fixes the region, and the account is checked against it.
     """
+    detailed_monitoring: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+    """
+    efa: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+    """
+    generated_launch_template: NotRequired[pulumi.Input[Optional['EksGeneratedLaunchTemplateArgsDict']]]
+    """
+    The launch template that was generated for the node settings, if the group has any.
+    """
+    image_family: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]]]
+    """
+    What `imageId` is built from, which decides how its nodes are told to join the cluster.
+    """
+    image_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+    """
+    instance_tags: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+    generated launch template they default to `tags`. An empty map gives none.
+    """
+    kubelet: NotRequired[pulumi.Input[Optional['EksKubeletArgsDict']]]
+    """
+    Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+    """
     launch_template: NotRequired[pulumi.Input[Optional['EksLaunchTemplateArgsDict']]]
     """
-    The EC2 launch template of the nodes.
+    An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
+    """
+    metadata_options: NotRequired[pulumi.Input[Optional['EksMetadataOptionsArgsDict']]]
+    """
+    Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
     """
     node_repair: NotRequired[pulumi.Input[Optional['EksNodeRepairArgsDict']]]
     """
     The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
     successor. An empty object removes them.
     """
+    node_role: NotRequired[pulumi.Input[Optional['EksNodeRoleArgsDict']]]
+    """
+    The boundary, further policies and tags of that generated role.
+    """
     node_role_arn: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
     and deleted after the group.
+    """
+    node_role_name: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name of the nodes' IAM role, for attaching policies to it.
+    """
+    placement_group: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
     """
     region: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
@@ -1964,6 +6044,15 @@ class EksDetailsArgsDict(TypedDict):
     """
     SSH access to the nodes.
     """
+    root_volume: NotRequired[pulumi.Input[Optional['EksRootVolumeArgsDict']]]
+    """
+    The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+    like it. An empty object gives an encrypted gp3 disk.
+    """
+    security_group_ids: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The nodes' security groups, beside the cluster's.
+    """
     subnet_ids: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
     """
     The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
@@ -1976,6 +6065,15 @@ class EksDetailsArgsDict(TypedDict):
     """
     Whether a roll launches new nodes before it removes old ones. Defaults to `DEFAULT`, which does.
     """
+    user_data: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+    script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+    """
+    volumes: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgsDict']]]]]
+    """
+    Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+    """
     warm_pool: NotRequired[pulumi.Input[Optional['EksWarmPoolArgsDict']]]
     """
     Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
@@ -1987,38 +6085,75 @@ class EksDetailsArgs:
     def __init__(__self__, *,
                  ami_type: pulumi.Input[Optional[Union[_builtins.str, 'EksAmiType']]] = None,
                  arn: pulumi.Input[Optional[_builtins.str]] = None,
+                 attach_cluster_security_group: pulumi.Input[Optional[_builtins.bool]] = None,
                  auto_scaling_group_names: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 capacity_reservation: pulumi.Input[Optional['EksCapacityReservationArgs']] = None,
                  cluster: pulumi.Input[Optional[_builtins.str]] = None,
+                 detailed_monitoring: pulumi.Input[Optional[_builtins.bool]] = None,
+                 efa: pulumi.Input[Optional[_builtins.bool]] = None,
+                 generated_launch_template: pulumi.Input[Optional['EksGeneratedLaunchTemplateArgs']] = None,
+                 image_family: pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]] = None,
+                 image_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 instance_tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 kubelet: pulumi.Input[Optional['EksKubeletArgs']] = None,
                  launch_template: pulumi.Input[Optional['EksLaunchTemplateArgs']] = None,
+                 metadata_options: pulumi.Input[Optional['EksMetadataOptionsArgs']] = None,
                  node_repair: pulumi.Input[Optional['EksNodeRepairArgs']] = None,
+                 node_role: pulumi.Input[Optional['EksNodeRoleArgs']] = None,
                  node_role_arn: pulumi.Input[Optional[_builtins.str]] = None,
+                 node_role_name: pulumi.Input[Optional[_builtins.str]] = None,
+                 placement_group: pulumi.Input[Optional[_builtins.str]] = None,
                  region: pulumi.Input[Optional[_builtins.str]] = None,
                  release_version: pulumi.Input[Optional[_builtins.str]] = None,
                  remote_access: pulumi.Input[Optional['EksRemoteAccessArgs']] = None,
+                 root_volume: pulumi.Input[Optional['EksRootVolumeArgs']] = None,
+                 security_group_ids: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  subnet_ids: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  subnet_selection: pulumi.Input[Optional['EksSubnetSelectionArgs']] = None,
                  update_strategy: pulumi.Input[Optional[Union[_builtins.str, 'EksUpdateStrategy']]] = None,
+                 user_data: pulumi.Input[Optional[_builtins.str]] = None,
+                 volumes: pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgs']]]] = None,
                  warm_pool: pulumi.Input[Optional['EksWarmPoolArgs']] = None):
         """
         An AWS EKS managed node group, as it stands.
 
         :param pulumi.Input[Union[_builtins.str, 'EksAmiType']] ami_type: The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-               instance types. Leave it out if the launch template names an AMI.
+               instance types. Leave it out if `imageId` or the launch template names an AMI.
         :param pulumi.Input[_builtins.str] arn: The group's ARN.
+        :param pulumi.Input[_builtins.bool] attach_cluster_security_group: Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] auto_scaling_group_names: The names of the Auto Scaling groups behind it.
+        :param pulumi.Input['EksCapacityReservationArgs'] capacity_reservation: The reserved capacity that the instances use.
         :param pulumi.Input[_builtins.str] cluster: The cluster's ARN or name. The ARN is safer: it fixes the region, and the account is checked against it.
-        :param pulumi.Input['EksLaunchTemplateArgs'] launch_template: The EC2 launch template of the nodes.
+        :param pulumi.Input[_builtins.bool] detailed_monitoring: Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+        :param pulumi.Input[_builtins.bool] efa: Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+        :param pulumi.Input['EksGeneratedLaunchTemplateArgs'] generated_launch_template: The launch template that was generated for the node settings, if the group has any.
+        :param pulumi.Input[Union[_builtins.str, 'EksImageFamily']] image_family: What `imageId` is built from, which decides how its nodes are told to join the cluster.
+        :param pulumi.Input[_builtins.str] image_id: Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] instance_tags: The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+               generated launch template they default to `tags`. An empty map gives none.
+        :param pulumi.Input['EksKubeletArgs'] kubelet: Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+        :param pulumi.Input['EksLaunchTemplateArgs'] launch_template: An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
+        :param pulumi.Input['EksMetadataOptionsArgs'] metadata_options: Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
         :param pulumi.Input['EksNodeRepairArgs'] node_repair: The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
                successor. An empty object removes them.
+        :param pulumi.Input['EksNodeRoleArgs'] node_role: The boundary, further policies and tags of that generated role.
         :param pulumi.Input[_builtins.str] node_role_arn: The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
                and deleted after the group.
+        :param pulumi.Input[_builtins.str] node_role_name: The name of the nodes' IAM role, for attaching policies to it.
+        :param pulumi.Input[_builtins.str] placement_group: The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
         :param pulumi.Input[_builtins.str] region: The cluster's region. Defaults to the ARN's, or else to the provider's.
         :param pulumi.Input[_builtins.str] release_version: The release of the machine image, such as `1.33.3-20250819`. `latest` is looked up in every run, and the nodes
                are upgraded when it has moved. By default the group keeps its release, and each roll takes the newest.
         :param pulumi.Input['EksRemoteAccessArgs'] remote_access: SSH access to the nodes.
+        :param pulumi.Input['EksRootVolumeArgs'] root_volume: The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+               like it. An empty object gives an encrypted gp3 disk.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] security_group_ids: The nodes' security groups, beside the cluster's.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] subnet_ids: The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
         :param pulumi.Input['EksSubnetSelectionArgs'] subnet_selection: Chooses subnets from the cluster's VPC when the group is created, in place of `subnetIds`.
         :param pulumi.Input[Union[_builtins.str, 'EksUpdateStrategy']] update_strategy: Whether a roll launches new nodes before it removes old ones. Defaults to `DEFAULT`, which does.
+        :param pulumi.Input[_builtins.str] user_data: What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+               script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+        :param pulumi.Input[Sequence[pulumi.Input['EksVolumeArgs']]] volumes: Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
         :param pulumi.Input['EksWarmPoolArgs'] warm_pool: Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
                it has, and so does a successor. `enabled: false` removes it.
         """
@@ -2026,28 +6161,62 @@ class EksDetailsArgs:
             pulumi.set(__self__, "ami_type", ami_type)
         if arn is not None:
             pulumi.set(__self__, "arn", arn)
+        if attach_cluster_security_group is not None:
+            pulumi.set(__self__, "attach_cluster_security_group", attach_cluster_security_group)
         if auto_scaling_group_names is not None:
             pulumi.set(__self__, "auto_scaling_group_names", auto_scaling_group_names)
+        if capacity_reservation is not None:
+            pulumi.set(__self__, "capacity_reservation", capacity_reservation)
         if cluster is not None:
             pulumi.set(__self__, "cluster", cluster)
+        if detailed_monitoring is not None:
+            pulumi.set(__self__, "detailed_monitoring", detailed_monitoring)
+        if efa is not None:
+            pulumi.set(__self__, "efa", efa)
+        if generated_launch_template is not None:
+            pulumi.set(__self__, "generated_launch_template", generated_launch_template)
+        if image_family is not None:
+            pulumi.set(__self__, "image_family", image_family)
+        if image_id is not None:
+            pulumi.set(__self__, "image_id", image_id)
+        if instance_tags is not None:
+            pulumi.set(__self__, "instance_tags", instance_tags)
+        if kubelet is not None:
+            pulumi.set(__self__, "kubelet", kubelet)
         if launch_template is not None:
             pulumi.set(__self__, "launch_template", launch_template)
+        if metadata_options is not None:
+            pulumi.set(__self__, "metadata_options", metadata_options)
         if node_repair is not None:
             pulumi.set(__self__, "node_repair", node_repair)
+        if node_role is not None:
+            pulumi.set(__self__, "node_role", node_role)
         if node_role_arn is not None:
             pulumi.set(__self__, "node_role_arn", node_role_arn)
+        if node_role_name is not None:
+            pulumi.set(__self__, "node_role_name", node_role_name)
+        if placement_group is not None:
+            pulumi.set(__self__, "placement_group", placement_group)
         if region is not None:
             pulumi.set(__self__, "region", region)
         if release_version is not None:
             pulumi.set(__self__, "release_version", release_version)
         if remote_access is not None:
             pulumi.set(__self__, "remote_access", remote_access)
+        if root_volume is not None:
+            pulumi.set(__self__, "root_volume", root_volume)
+        if security_group_ids is not None:
+            pulumi.set(__self__, "security_group_ids", security_group_ids)
         if subnet_ids is not None:
             pulumi.set(__self__, "subnet_ids", subnet_ids)
         if subnet_selection is not None:
             pulumi.set(__self__, "subnet_selection", subnet_selection)
         if update_strategy is not None:
             pulumi.set(__self__, "update_strategy", update_strategy)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if volumes is not None:
+            pulumi.set(__self__, "volumes", volumes)
         if warm_pool is not None:
             pulumi.set(__self__, "warm_pool", warm_pool)
 
@@ -2056,7 +6225,7 @@ class EksDetailsArgs:
     def ami_type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksAmiType']]]:
         """
         The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-        instance types. Leave it out if the launch template names an AMI.
+        instance types. Leave it out if `imageId` or the launch template names an AMI.
         """
         return pulumi.get(self, "ami_type")
 
@@ -2077,6 +6246,18 @@ class EksDetailsArgs:
         pulumi.set(self, "arn", value)
 
     @_builtins.property
+    @pulumi.getter(name="attachClusterSecurityGroup")
+    def attach_cluster_security_group(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+        """
+        return pulumi.get(self, "attach_cluster_security_group")
+
+    @attach_cluster_security_group.setter
+    def attach_cluster_security_group(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "attach_cluster_security_group", value)
+
+    @_builtins.property
     @pulumi.getter(name="autoScalingGroupNames")
     def auto_scaling_group_names(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -2087,6 +6268,18 @@ class EksDetailsArgs:
     @auto_scaling_group_names.setter
     def auto_scaling_group_names(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
         pulumi.set(self, "auto_scaling_group_names", value)
+
+    @_builtins.property
+    @pulumi.getter(name="capacityReservation")
+    def capacity_reservation(self) -> pulumi.Input[Optional['EksCapacityReservationArgs']]:
+        """
+        The reserved capacity that the instances use.
+        """
+        return pulumi.get(self, "capacity_reservation")
+
+    @capacity_reservation.setter
+    def capacity_reservation(self, value: pulumi.Input[Optional['EksCapacityReservationArgs']]):
+        pulumi.set(self, "capacity_reservation", value)
 
     @_builtins.property
     @pulumi.getter
@@ -2101,16 +6294,113 @@ class EksDetailsArgs:
         pulumi.set(self, "cluster", value)
 
     @_builtins.property
+    @pulumi.getter(name="detailedMonitoring")
+    def detailed_monitoring(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+        """
+        return pulumi.get(self, "detailed_monitoring")
+
+    @detailed_monitoring.setter
+    def detailed_monitoring(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "detailed_monitoring", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def efa(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+        """
+        return pulumi.get(self, "efa")
+
+    @efa.setter
+    def efa(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "efa", value)
+
+    @_builtins.property
+    @pulumi.getter(name="generatedLaunchTemplate")
+    def generated_launch_template(self) -> pulumi.Input[Optional['EksGeneratedLaunchTemplateArgs']]:
+        """
+        The launch template that was generated for the node settings, if the group has any.
+        """
+        return pulumi.get(self, "generated_launch_template")
+
+    @generated_launch_template.setter
+    def generated_launch_template(self, value: pulumi.Input[Optional['EksGeneratedLaunchTemplateArgs']]):
+        pulumi.set(self, "generated_launch_template", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageFamily")
+    def image_family(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]]:
+        """
+        What `imageId` is built from, which decides how its nodes are told to join the cluster.
+        """
+        return pulumi.get(self, "image_family")
+
+    @image_family.setter
+    def image_family(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksImageFamily']]]):
+        pulumi.set(self, "image_family", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageId")
+    def image_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+        """
+        return pulumi.get(self, "image_id")
+
+    @image_id.setter
+    def image_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "image_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="instanceTags")
+    def instance_tags(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+        generated launch template they default to `tags`. An empty map gives none.
+        """
+        return pulumi.get(self, "instance_tags")
+
+    @instance_tags.setter
+    def instance_tags(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "instance_tags", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def kubelet(self) -> pulumi.Input[Optional['EksKubeletArgs']]:
+        """
+        Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+        """
+        return pulumi.get(self, "kubelet")
+
+    @kubelet.setter
+    def kubelet(self, value: pulumi.Input[Optional['EksKubeletArgs']]):
+        pulumi.set(self, "kubelet", value)
+
+    @_builtins.property
     @pulumi.getter(name="launchTemplate")
     def launch_template(self) -> pulumi.Input[Optional['EksLaunchTemplateArgs']]:
         """
-        The EC2 launch template of the nodes.
+        An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
         """
         return pulumi.get(self, "launch_template")
 
     @launch_template.setter
     def launch_template(self, value: pulumi.Input[Optional['EksLaunchTemplateArgs']]):
         pulumi.set(self, "launch_template", value)
+
+    @_builtins.property
+    @pulumi.getter(name="metadataOptions")
+    def metadata_options(self) -> pulumi.Input[Optional['EksMetadataOptionsArgs']]:
+        """
+        Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
+        """
+        return pulumi.get(self, "metadata_options")
+
+    @metadata_options.setter
+    def metadata_options(self, value: pulumi.Input[Optional['EksMetadataOptionsArgs']]):
+        pulumi.set(self, "metadata_options", value)
 
     @_builtins.property
     @pulumi.getter(name="nodeRepair")
@@ -2126,6 +6416,18 @@ class EksDetailsArgs:
         pulumi.set(self, "node_repair", value)
 
     @_builtins.property
+    @pulumi.getter(name="nodeRole")
+    def node_role(self) -> pulumi.Input[Optional['EksNodeRoleArgs']]:
+        """
+        The boundary, further policies and tags of that generated role.
+        """
+        return pulumi.get(self, "node_role")
+
+    @node_role.setter
+    def node_role(self, value: pulumi.Input[Optional['EksNodeRoleArgs']]):
+        pulumi.set(self, "node_role", value)
+
+    @_builtins.property
     @pulumi.getter(name="nodeRoleArn")
     def node_role_arn(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -2137,6 +6439,30 @@ class EksDetailsArgs:
     @node_role_arn.setter
     def node_role_arn(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "node_role_arn", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeRoleName")
+    def node_role_name(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name of the nodes' IAM role, for attaching policies to it.
+        """
+        return pulumi.get(self, "node_role_name")
+
+    @node_role_name.setter
+    def node_role_name(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "node_role_name", value)
+
+    @_builtins.property
+    @pulumi.getter(name="placementGroup")
+    def placement_group(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
+        """
+        return pulumi.get(self, "placement_group")
+
+    @placement_group.setter
+    def placement_group(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "placement_group", value)
 
     @_builtins.property
     @pulumi.getter
@@ -2176,6 +6502,31 @@ class EksDetailsArgs:
         pulumi.set(self, "remote_access", value)
 
     @_builtins.property
+    @pulumi.getter(name="rootVolume")
+    def root_volume(self) -> pulumi.Input[Optional['EksRootVolumeArgs']]:
+        """
+        The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+        like it. An empty object gives an encrypted gp3 disk.
+        """
+        return pulumi.get(self, "root_volume")
+
+    @root_volume.setter
+    def root_volume(self, value: pulumi.Input[Optional['EksRootVolumeArgs']]):
+        pulumi.set(self, "root_volume", value)
+
+    @_builtins.property
+    @pulumi.getter(name="securityGroupIds")
+    def security_group_ids(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The nodes' security groups, beside the cluster's.
+        """
+        return pulumi.get(self, "security_group_ids")
+
+    @security_group_ids.setter
+    def security_group_ids(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "security_group_ids", value)
+
+    @_builtins.property
     @pulumi.getter(name="subnetIds")
     def subnet_ids(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -2212,6 +6563,31 @@ class EksDetailsArgs:
         pulumi.set(self, "update_strategy", value)
 
     @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+        script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+        """
+        return pulumi.get(self, "user_data")
+
+    @user_data.setter
+    def user_data(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "user_data", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def volumes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgs']]]]:
+        """
+        Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+        """
+        return pulumi.get(self, "volumes")
+
+    @volumes.setter
+    def volumes(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['EksVolumeArgs']]]]):
+        pulumi.set(self, "volumes", value)
+
+    @_builtins.property
     @pulumi.getter(name="warmPool")
     def warm_pool(self) -> pulumi.Input[Optional['EksWarmPoolArgs']]:
         """
@@ -2223,6 +6599,413 @@ class EksDetailsArgs:
     @warm_pool.setter
     def warm_pool(self, value: pulumi.Input[Optional['EksWarmPoolArgs']]):
         pulumi.set(self, "warm_pool", value)
+
+
+class EksGeneratedLaunchTemplateArgsDict(TypedDict):
+    """
+    The launch template that was generated for the group's node settings.
+    """
+    name: pulumi.Input[_builtins.str]
+    """
+    Its name.
+    """
+    cluster_security_group_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The cluster's security group, which `attachClusterSecurityGroup` stands for.
+    """
+    id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its id.
+    """
+
+@pulumi.input_type
+class EksGeneratedLaunchTemplateArgs:
+    def __init__(__self__, *,
+                 name: pulumi.Input[_builtins.str],
+                 cluster_security_group_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 id: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        The launch template that was generated for the group's node settings.
+
+        :param pulumi.Input[_builtins.str] name: Its name.
+        :param pulumi.Input[_builtins.str] cluster_security_group_id: The cluster's security group, which `attachClusterSecurityGroup` stands for.
+        :param pulumi.Input[_builtins.str] id: Its id.
+        """
+        pulumi.set(__self__, "name", name)
+        if cluster_security_group_id is not None:
+            pulumi.set(__self__, "cluster_security_group_id", cluster_security_group_id)
+        if id is not None:
+            pulumi.set(__self__, "id", id)
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> pulumi.Input[_builtins.str]:
+        """
+        Its name.
+        """
+        return pulumi.get(self, "name")
+
+    @name.setter
+    def name(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "name", value)
+
+    @_builtins.property
+    @pulumi.getter(name="clusterSecurityGroupId")
+    def cluster_security_group_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The cluster's security group, which `attachClusterSecurityGroup` stands for.
+        """
+        return pulumi.get(self, "cluster_security_group_id")
+
+    @cluster_security_group_id.setter
+    def cluster_security_group_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cluster_security_group_id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its id.
+        """
+        return pulumi.get(self, "id")
+
+    @id.setter
+    def id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "id", value)
+
+
+class EksKubeletArgsDict(TypedDict):
+    """
+    Settings of the kubelet. Give any others in `userData`.
+    """
+    cluster_dns: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The addresses of the DNS servers that pods use.
+    """
+    container_log_max_files: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most log files of one container.
+    """
+    container_log_max_size: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The size at which a container's log is rotated, such as `50Mi`.
+    """
+    cpu_manager_policy: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `static` gives Guaranteed pods whole CPUs of their own, and `none` does not.
+    """
+    eviction_hard: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    The levels at which pods are evicted at once, such as `{"memory.available": "200Mi"}`.
+    """
+    eviction_soft: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    The levels at which pods are evicted after `evictionSoftGracePeriod`.
+    """
+    eviction_soft_grace_period: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    How long each signal of `evictionSoft` may last, such as `{"memory.available": "1m30s"}`.
+    """
+    image_gc_high_threshold_percent: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The disk usage, in percent, at which unused images are removed.
+    """
+    image_gc_low_threshold_percent: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The disk usage, in percent, at which that stops.
+    """
+    kube_reserved: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    What is set aside for Kubernetes' daemons, such as `{cpu: "250m", memory: "1Gi"}`.
+    """
+    max_pods: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most pods on a node. More than the instance has addresses for need the VPC CNI's prefix delegation.
+    """
+    node_labels: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    With `imageId`, the labels that a node joins with. Defaults to `labels`.
+    """
+    pod_pids_limit: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The most processes in one pod.
+    """
+    register_with_taints: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    With `imageId`, the taints that a node joins with, each as `key=value:Effect`. Defaults to `taints`.
+    """
+    system_reserved: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    What is set aside for the operating system.
+    """
+    topology_manager_policy: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `none`, `best-effort`, `restricted` or `single-numa-node`.
+    """
+
+@pulumi.input_type
+class EksKubeletArgs:
+    def __init__(__self__, *,
+                 cluster_dns: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 container_log_max_files: pulumi.Input[Optional[_builtins.int]] = None,
+                 container_log_max_size: pulumi.Input[Optional[_builtins.str]] = None,
+                 cpu_manager_policy: pulumi.Input[Optional[_builtins.str]] = None,
+                 eviction_hard: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 eviction_soft: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 eviction_soft_grace_period: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 image_gc_high_threshold_percent: pulumi.Input[Optional[_builtins.int]] = None,
+                 image_gc_low_threshold_percent: pulumi.Input[Optional[_builtins.int]] = None,
+                 kube_reserved: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 max_pods: pulumi.Input[Optional[_builtins.int]] = None,
+                 node_labels: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 pod_pids_limit: pulumi.Input[Optional[_builtins.int]] = None,
+                 register_with_taints: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 system_reserved: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 topology_manager_policy: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        Settings of the kubelet. Give any others in `userData`.
+
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] cluster_dns: The addresses of the DNS servers that pods use.
+        :param pulumi.Input[_builtins.int] container_log_max_files: The most log files of one container.
+        :param pulumi.Input[_builtins.str] container_log_max_size: The size at which a container's log is rotated, such as `50Mi`.
+        :param pulumi.Input[_builtins.str] cpu_manager_policy: `static` gives Guaranteed pods whole CPUs of their own, and `none` does not.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] eviction_hard: The levels at which pods are evicted at once, such as `{"memory.available": "200Mi"}`.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] eviction_soft: The levels at which pods are evicted after `evictionSoftGracePeriod`.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] eviction_soft_grace_period: How long each signal of `evictionSoft` may last, such as `{"memory.available": "1m30s"}`.
+        :param pulumi.Input[_builtins.int] image_gc_high_threshold_percent: The disk usage, in percent, at which unused images are removed.
+        :param pulumi.Input[_builtins.int] image_gc_low_threshold_percent: The disk usage, in percent, at which that stops.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] kube_reserved: What is set aside for Kubernetes' daemons, such as `{cpu: "250m", memory: "1Gi"}`.
+        :param pulumi.Input[_builtins.int] max_pods: The most pods on a node. More than the instance has addresses for need the VPC CNI's prefix delegation.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] node_labels: With `imageId`, the labels that a node joins with. Defaults to `labels`.
+        :param pulumi.Input[_builtins.int] pod_pids_limit: The most processes in one pod.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] register_with_taints: With `imageId`, the taints that a node joins with, each as `key=value:Effect`. Defaults to `taints`.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] system_reserved: What is set aside for the operating system.
+        :param pulumi.Input[_builtins.str] topology_manager_policy: `none`, `best-effort`, `restricted` or `single-numa-node`.
+        """
+        if cluster_dns is not None:
+            pulumi.set(__self__, "cluster_dns", cluster_dns)
+        if container_log_max_files is not None:
+            pulumi.set(__self__, "container_log_max_files", container_log_max_files)
+        if container_log_max_size is not None:
+            pulumi.set(__self__, "container_log_max_size", container_log_max_size)
+        if cpu_manager_policy is not None:
+            pulumi.set(__self__, "cpu_manager_policy", cpu_manager_policy)
+        if eviction_hard is not None:
+            pulumi.set(__self__, "eviction_hard", eviction_hard)
+        if eviction_soft is not None:
+            pulumi.set(__self__, "eviction_soft", eviction_soft)
+        if eviction_soft_grace_period is not None:
+            pulumi.set(__self__, "eviction_soft_grace_period", eviction_soft_grace_period)
+        if image_gc_high_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_high_threshold_percent", image_gc_high_threshold_percent)
+        if image_gc_low_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_low_threshold_percent", image_gc_low_threshold_percent)
+        if kube_reserved is not None:
+            pulumi.set(__self__, "kube_reserved", kube_reserved)
+        if max_pods is not None:
+            pulumi.set(__self__, "max_pods", max_pods)
+        if node_labels is not None:
+            pulumi.set(__self__, "node_labels", node_labels)
+        if pod_pids_limit is not None:
+            pulumi.set(__self__, "pod_pids_limit", pod_pids_limit)
+        if register_with_taints is not None:
+            pulumi.set(__self__, "register_with_taints", register_with_taints)
+        if system_reserved is not None:
+            pulumi.set(__self__, "system_reserved", system_reserved)
+        if topology_manager_policy is not None:
+            pulumi.set(__self__, "topology_manager_policy", topology_manager_policy)
+
+    @_builtins.property
+    @pulumi.getter(name="clusterDns")
+    def cluster_dns(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The addresses of the DNS servers that pods use.
+        """
+        return pulumi.get(self, "cluster_dns")
+
+    @cluster_dns.setter
+    def cluster_dns(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "cluster_dns", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxFiles")
+    def container_log_max_files(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most log files of one container.
+        """
+        return pulumi.get(self, "container_log_max_files")
+
+    @container_log_max_files.setter
+    def container_log_max_files(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "container_log_max_files", value)
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxSize")
+    def container_log_max_size(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The size at which a container's log is rotated, such as `50Mi`.
+        """
+        return pulumi.get(self, "container_log_max_size")
+
+    @container_log_max_size.setter
+    def container_log_max_size(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "container_log_max_size", value)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuManagerPolicy")
+    def cpu_manager_policy(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `static` gives Guaranteed pods whole CPUs of their own, and `none` does not.
+        """
+        return pulumi.get(self, "cpu_manager_policy")
+
+    @cpu_manager_policy.setter
+    def cpu_manager_policy(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "cpu_manager_policy", value)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionHard")
+    def eviction_hard(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        The levels at which pods are evicted at once, such as `{"memory.available": "200Mi"}`.
+        """
+        return pulumi.get(self, "eviction_hard")
+
+    @eviction_hard.setter
+    def eviction_hard(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "eviction_hard", value)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoft")
+    def eviction_soft(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        The levels at which pods are evicted after `evictionSoftGracePeriod`.
+        """
+        return pulumi.get(self, "eviction_soft")
+
+    @eviction_soft.setter
+    def eviction_soft(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "eviction_soft", value)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoftGracePeriod")
+    def eviction_soft_grace_period(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        How long each signal of `evictionSoft` may last, such as `{"memory.available": "1m30s"}`.
+        """
+        return pulumi.get(self, "eviction_soft_grace_period")
+
+    @eviction_soft_grace_period.setter
+    def eviction_soft_grace_period(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "eviction_soft_grace_period", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcHighThresholdPercent")
+    def image_gc_high_threshold_percent(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The disk usage, in percent, at which unused images are removed.
+        """
+        return pulumi.get(self, "image_gc_high_threshold_percent")
+
+    @image_gc_high_threshold_percent.setter
+    def image_gc_high_threshold_percent(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "image_gc_high_threshold_percent", value)
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcLowThresholdPercent")
+    def image_gc_low_threshold_percent(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The disk usage, in percent, at which that stops.
+        """
+        return pulumi.get(self, "image_gc_low_threshold_percent")
+
+    @image_gc_low_threshold_percent.setter
+    def image_gc_low_threshold_percent(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "image_gc_low_threshold_percent", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeReserved")
+    def kube_reserved(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        What is set aside for Kubernetes' daemons, such as `{cpu: "250m", memory: "1Gi"}`.
+        """
+        return pulumi.get(self, "kube_reserved")
+
+    @kube_reserved.setter
+    def kube_reserved(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "kube_reserved", value)
+
+    @_builtins.property
+    @pulumi.getter(name="maxPods")
+    def max_pods(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most pods on a node. More than the instance has addresses for need the VPC CNI's prefix delegation.
+        """
+        return pulumi.get(self, "max_pods")
+
+    @max_pods.setter
+    def max_pods(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "max_pods", value)
+
+    @_builtins.property
+    @pulumi.getter(name="nodeLabels")
+    def node_labels(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        With `imageId`, the labels that a node joins with. Defaults to `labels`.
+        """
+        return pulumi.get(self, "node_labels")
+
+    @node_labels.setter
+    def node_labels(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "node_labels", value)
+
+    @_builtins.property
+    @pulumi.getter(name="podPidsLimit")
+    def pod_pids_limit(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The most processes in one pod.
+        """
+        return pulumi.get(self, "pod_pids_limit")
+
+    @pod_pids_limit.setter
+    def pod_pids_limit(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "pod_pids_limit", value)
+
+    @_builtins.property
+    @pulumi.getter(name="registerWithTaints")
+    def register_with_taints(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        With `imageId`, the taints that a node joins with, each as `key=value:Effect`. Defaults to `taints`.
+        """
+        return pulumi.get(self, "register_with_taints")
+
+    @register_with_taints.setter
+    def register_with_taints(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "register_with_taints", value)
+
+    @_builtins.property
+    @pulumi.getter(name="systemReserved")
+    def system_reserved(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        What is set aside for the operating system.
+        """
+        return pulumi.get(self, "system_reserved")
+
+    @system_reserved.setter
+    def system_reserved(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "system_reserved", value)
+
+    @_builtins.property
+    @pulumi.getter(name="topologyManagerPolicy")
+    def topology_manager_policy(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `none`, `best-effort`, `restricted` or `single-numa-node`.
+        """
+        return pulumi.get(self, "topology_manager_policy")
+
+    @topology_manager_policy.setter
+    def topology_manager_policy(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "topology_manager_policy", value)
 
 
 class EksLaunchTemplateArgsDict(TypedDict):
@@ -2300,6 +7083,63 @@ class EksLaunchTemplateArgs:
     @version.setter
     def version(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "version", value)
+
+
+class EksMetadataOptionsArgsDict(TypedDict):
+    """
+    Who can reach the instance metadata service.
+    """
+    hop_limit: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    How many network hops a token travels. The default of 1 keeps the node's role from pods that are not on the
+    host network, and 2 lets them use it.
+    """
+    http_tokens: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksHttpTokens']]]]
+    """
+    Whether a request needs a token. Defaults to `required`.
+    """
+
+@pulumi.input_type
+class EksMetadataOptionsArgs:
+    def __init__(__self__, *,
+                 hop_limit: pulumi.Input[Optional[_builtins.int]] = None,
+                 http_tokens: pulumi.Input[Optional[Union[_builtins.str, 'EksHttpTokens']]] = None):
+        """
+        Who can reach the instance metadata service.
+
+        :param pulumi.Input[_builtins.int] hop_limit: How many network hops a token travels. The default of 1 keeps the node's role from pods that are not on the
+               host network, and 2 lets them use it.
+        :param pulumi.Input[Union[_builtins.str, 'EksHttpTokens']] http_tokens: Whether a request needs a token. Defaults to `required`.
+        """
+        if hop_limit is not None:
+            pulumi.set(__self__, "hop_limit", hop_limit)
+        if http_tokens is not None:
+            pulumi.set(__self__, "http_tokens", http_tokens)
+
+    @_builtins.property
+    @pulumi.getter(name="hopLimit")
+    def hop_limit(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        How many network hops a token travels. The default of 1 keeps the node's role from pods that are not on the
+        host network, and 2 lets them use it.
+        """
+        return pulumi.get(self, "hop_limit")
+
+    @hop_limit.setter
+    def hop_limit(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "hop_limit", value)
+
+    @_builtins.property
+    @pulumi.getter(name="httpTokens")
+    def http_tokens(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksHttpTokens']]]:
+        """
+        Whether a request needs a token. Defaults to `required`.
+        """
+        return pulumi.get(self, "http_tokens")
+
+    @http_tokens.setter
+    def http_tokens(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksHttpTokens']]]):
+        pulumi.set(self, "http_tokens", value)
 
 
 class EksNodeRepairArgsDict(TypedDict):
@@ -2506,6 +7346,80 @@ class EksNodeRepairOverrideArgs:
         pulumi.set(self, "repair_action", value)
 
 
+class EksNodeRoleArgsDict(TypedDict):
+    """
+    Settings of the role that is generated when `nodeRoleArn` is left out.
+    """
+    extra_policy_arns: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The ARNs of managed policies to attach, beside the three that nodes need.
+    """
+    permissions_boundary_arn: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The ARN of the policy that is the role's permissions boundary. The role is created with it.
+    """
+    tags: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    The role's tags.
+    """
+
+@pulumi.input_type
+class EksNodeRoleArgs:
+    def __init__(__self__, *,
+                 extra_policy_arns: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 permissions_boundary_arn: pulumi.Input[Optional[_builtins.str]] = None,
+                 tags: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None):
+        """
+        Settings of the role that is generated when `nodeRoleArn` is left out.
+
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] extra_policy_arns: The ARNs of managed policies to attach, beside the three that nodes need.
+        :param pulumi.Input[_builtins.str] permissions_boundary_arn: The ARN of the policy that is the role's permissions boundary. The role is created with it.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: The role's tags.
+        """
+        if extra_policy_arns is not None:
+            pulumi.set(__self__, "extra_policy_arns", extra_policy_arns)
+        if permissions_boundary_arn is not None:
+            pulumi.set(__self__, "permissions_boundary_arn", permissions_boundary_arn)
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+
+    @_builtins.property
+    @pulumi.getter(name="extraPolicyArns")
+    def extra_policy_arns(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The ARNs of managed policies to attach, beside the three that nodes need.
+        """
+        return pulumi.get(self, "extra_policy_arns")
+
+    @extra_policy_arns.setter
+    def extra_policy_arns(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "extra_policy_arns", value)
+
+    @_builtins.property
+    @pulumi.getter(name="permissionsBoundaryArn")
+    def permissions_boundary_arn(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The ARN of the policy that is the role's permissions boundary. The role is created with it.
+        """
+        return pulumi.get(self, "permissions_boundary_arn")
+
+    @permissions_boundary_arn.setter
+    def permissions_boundary_arn(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "permissions_boundary_arn", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        The role's tags.
+        """
+        return pulumi.get(self, "tags")
+
+    @tags.setter
+    def tags(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "tags", value)
+
+
 class EksRemoteAccessArgsDict(TypedDict):
     """
     SSH access to the nodes.
@@ -2516,11 +7430,11 @@ class EksRemoteAccessArgsDict(TypedDict):
     """
     allow_from_anywhere: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
     """
-    Must be true if no security group is given, since AWS then opens SSH to the whole internet.
+    Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
     """
     source_security_group_ids: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
     """
-    The security groups that may connect.
+    The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
     """
 
 @pulumi.input_type
@@ -2533,8 +7447,8 @@ class EksRemoteAccessArgs:
         SSH access to the nodes.
 
         :param pulumi.Input[_builtins.str] ssh_key_name: The name of the EC2 key pair.
-        :param pulumi.Input[_builtins.bool] allow_from_anywhere: Must be true if no security group is given, since AWS then opens SSH to the whole internet.
-        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] source_security_group_ids: The security groups that may connect.
+        :param pulumi.Input[_builtins.bool] allow_from_anywhere: Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] source_security_group_ids: The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
         """
         pulumi.set(__self__, "ssh_key_name", ssh_key_name)
         if allow_from_anywhere is not None:
@@ -2558,7 +7472,7 @@ class EksRemoteAccessArgs:
     @pulumi.getter(name="allowFromAnywhere")
     def allow_from_anywhere(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Must be true if no security group is given, since AWS then opens SSH to the whole internet.
+        Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
         """
         return pulumi.get(self, "allow_from_anywhere")
 
@@ -2570,13 +7484,130 @@ class EksRemoteAccessArgs:
     @pulumi.getter(name="sourceSecurityGroupIds")
     def source_security_group_ids(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
-        The security groups that may connect.
+        The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
         """
         return pulumi.get(self, "source_security_group_ids")
 
     @source_security_group_ids.setter
     def source_security_group_ids(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
         pulumi.set(self, "source_security_group_ids", value)
+
+
+class EksRootVolumeArgsDict(TypedDict):
+    """
+    The disk that holds a node's images and pods.
+    """
+    encrypted: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is encrypted. Defaults to true.
+    """
+    iops: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+    """
+    kms_key_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The KMS key, in place of the account's default for EBS. Its policy must let the role
+    `AWSServiceRoleForAutoScaling` use it and create grants.
+    """
+    throughput: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Its MiB per second, for `gp3`.
+    """
+    type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]]]
+    """
+    The volume's type. Defaults to `gp3`.
+    """
+
+@pulumi.input_type
+class EksRootVolumeArgs:
+    def __init__(__self__, *,
+                 encrypted: pulumi.Input[Optional[_builtins.bool]] = None,
+                 iops: pulumi.Input[Optional[_builtins.int]] = None,
+                 kms_key_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 throughput: pulumi.Input[Optional[_builtins.int]] = None,
+                 type: pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]] = None):
+        """
+        The disk that holds a node's images and pods.
+
+        :param pulumi.Input[_builtins.bool] encrypted: Whether it is encrypted. Defaults to true.
+        :param pulumi.Input[_builtins.int] iops: Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        :param pulumi.Input[_builtins.str] kms_key_id: The KMS key, in place of the account's default for EBS. Its policy must let the role
+               `AWSServiceRoleForAutoScaling` use it and create grants.
+        :param pulumi.Input[_builtins.int] throughput: Its MiB per second, for `gp3`.
+        :param pulumi.Input[Union[_builtins.str, 'EksVolumeType']] type: The volume's type. Defaults to `gp3`.
+        """
+        if encrypted is not None:
+            pulumi.set(__self__, "encrypted", encrypted)
+        if iops is not None:
+            pulumi.set(__self__, "iops", iops)
+        if kms_key_id is not None:
+            pulumi.set(__self__, "kms_key_id", kms_key_id)
+        if throughput is not None:
+            pulumi.set(__self__, "throughput", throughput)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter
+    def encrypted(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is encrypted. Defaults to true.
+        """
+        return pulumi.get(self, "encrypted")
+
+    @encrypted.setter
+    def encrypted(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "encrypted", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def iops(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        """
+        return pulumi.get(self, "iops")
+
+    @iops.setter
+    def iops(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "iops", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kmsKeyId")
+    def kms_key_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The KMS key, in place of the account's default for EBS. Its policy must let the role
+        `AWSServiceRoleForAutoScaling` use it and create grants.
+        """
+        return pulumi.get(self, "kms_key_id")
+
+    @kms_key_id.setter
+    def kms_key_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "kms_key_id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def throughput(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Its MiB per second, for `gp3`.
+        """
+        return pulumi.get(self, "throughput")
+
+    @throughput.setter
+    def throughput(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "throughput", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]]:
+        """
+        The volume's type. Defaults to `gp3`.
+        """
+        return pulumi.get(self, "type")
+
+    @type.setter
+    def type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]]):
+        pulumi.set(self, "type", value)
 
 
 class EksSubnetSelectionArgsDict(TypedDict):
@@ -2670,6 +7701,182 @@ class EksSubnetSelectionArgs:
 
     @type.setter
     def type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksSubnetType']]]):
+        pulumi.set(self, "type", value)
+
+
+class EksVolumeArgsDict(TypedDict):
+    """
+    A further EBS volume of each node.
+    """
+    device_name: pulumi.Input[_builtins.str]
+    """
+    The device, such as `/dev/xvdf`.
+    """
+    encrypted: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Whether it is encrypted. Defaults to true.
+    """
+    iops: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+    """
+    kms_key_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The KMS key, in place of the account's default for EBS. Its policy must let the role
+    `AWSServiceRoleForAutoScaling` use it and create grants.
+    """
+    size_gb: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Its size in GiB. Defaults to the snapshot's.
+    """
+    snapshot_id: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The snapshot that it starts from.
+    """
+    throughput: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Its MiB per second, for `gp3`.
+    """
+    type: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]]]
+    """
+    The volume's type. Defaults to `gp3`.
+    """
+
+@pulumi.input_type
+class EksVolumeArgs:
+    def __init__(__self__, *,
+                 device_name: pulumi.Input[_builtins.str],
+                 encrypted: pulumi.Input[Optional[_builtins.bool]] = None,
+                 iops: pulumi.Input[Optional[_builtins.int]] = None,
+                 kms_key_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 size_gb: pulumi.Input[Optional[_builtins.int]] = None,
+                 snapshot_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 throughput: pulumi.Input[Optional[_builtins.int]] = None,
+                 type: pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]] = None):
+        """
+        A further EBS volume of each node.
+
+        :param pulumi.Input[_builtins.str] device_name: The device, such as `/dev/xvdf`.
+        :param pulumi.Input[_builtins.bool] encrypted: Whether it is encrypted. Defaults to true.
+        :param pulumi.Input[_builtins.int] iops: Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        :param pulumi.Input[_builtins.str] kms_key_id: The KMS key, in place of the account's default for EBS. Its policy must let the role
+               `AWSServiceRoleForAutoScaling` use it and create grants.
+        :param pulumi.Input[_builtins.int] size_gb: Its size in GiB. Defaults to the snapshot's.
+        :param pulumi.Input[_builtins.str] snapshot_id: The snapshot that it starts from.
+        :param pulumi.Input[_builtins.int] throughput: Its MiB per second, for `gp3`.
+        :param pulumi.Input[Union[_builtins.str, 'EksVolumeType']] type: The volume's type. Defaults to `gp3`.
+        """
+        pulumi.set(__self__, "device_name", device_name)
+        if encrypted is not None:
+            pulumi.set(__self__, "encrypted", encrypted)
+        if iops is not None:
+            pulumi.set(__self__, "iops", iops)
+        if kms_key_id is not None:
+            pulumi.set(__self__, "kms_key_id", kms_key_id)
+        if size_gb is not None:
+            pulumi.set(__self__, "size_gb", size_gb)
+        if snapshot_id is not None:
+            pulumi.set(__self__, "snapshot_id", snapshot_id)
+        if throughput is not None:
+            pulumi.set(__self__, "throughput", throughput)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter(name="deviceName")
+    def device_name(self) -> pulumi.Input[_builtins.str]:
+        """
+        The device, such as `/dev/xvdf`.
+        """
+        return pulumi.get(self, "device_name")
+
+    @device_name.setter
+    def device_name(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "device_name", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def encrypted(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether it is encrypted. Defaults to true.
+        """
+        return pulumi.get(self, "encrypted")
+
+    @encrypted.setter
+    def encrypted(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "encrypted", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def iops(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        """
+        return pulumi.get(self, "iops")
+
+    @iops.setter
+    def iops(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "iops", value)
+
+    @_builtins.property
+    @pulumi.getter(name="kmsKeyId")
+    def kms_key_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The KMS key, in place of the account's default for EBS. Its policy must let the role
+        `AWSServiceRoleForAutoScaling` use it and create grants.
+        """
+        return pulumi.get(self, "kms_key_id")
+
+    @kms_key_id.setter
+    def kms_key_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "kms_key_id", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sizeGb")
+    def size_gb(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Its size in GiB. Defaults to the snapshot's.
+        """
+        return pulumi.get(self, "size_gb")
+
+    @size_gb.setter
+    def size_gb(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "size_gb", value)
+
+    @_builtins.property
+    @pulumi.getter(name="snapshotId")
+    def snapshot_id(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The snapshot that it starts from.
+        """
+        return pulumi.get(self, "snapshot_id")
+
+    @snapshot_id.setter
+    def snapshot_id(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "snapshot_id", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def throughput(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Its MiB per second, for `gp3`.
+        """
+        return pulumi.get(self, "throughput")
+
+    @throughput.setter
+    def throughput(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "throughput", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]]:
+        """
+        The volume's type. Defaults to `gp3`.
+        """
+        return pulumi.get(self, "type")
+
+    @type.setter
+    def type(self, value: pulumi.Input[Optional[Union[_builtins.str, 'EksVolumeType']]]):
         pulumi.set(self, "type", value)
 
 
@@ -10842,7 +16049,7 @@ class UpgradeArgsDict(TypedDict):
     max_surge: NotRequired[pulumi.Input[Optional[_builtins.int]]]
     """
     The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-    where the cloud lets that be set.
+    or the cloud's own default.
     """
     max_unavailable: NotRequired[pulumi.Input[Optional[_builtins.int]]]
     """
@@ -10850,7 +16057,7 @@ class UpgradeArgsDict(TypedDict):
     """
     max_unavailable_percentage: NotRequired[pulumi.Input[Optional[_builtins.int]]]
     """
-    The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+    The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
     """
     strategy: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'UpgradeStrategy']]]]
     """
@@ -10871,9 +16078,9 @@ class UpgradeArgs:
 
         :param pulumi.Input[_builtins.bool] force: Whether a roll in place goes on when a PodDisruptionBudget stands in its way. Defaults to false.
         :param pulumi.Input[_builtins.int] max_surge: The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-               where the cloud lets that be set.
+               or the cloud's own default.
         :param pulumi.Input[_builtins.int] max_unavailable: The most nodes that may be out of service at once. A replacement takes any only when it gets no extra machine.
-        :param pulumi.Input[_builtins.int] max_unavailable_percentage: The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+        :param pulumi.Input[_builtins.int] max_unavailable_percentage: The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
         :param pulumi.Input[Union[_builtins.str, 'UpgradeStrategy']] strategy: What a change does that needs new nodes. It defaults to `REPLACE` for a group that this provider has created under
                a generated name and may drain and delete, and to `IN_PLACE` for any other.
         """
@@ -10905,7 +16112,7 @@ class UpgradeArgs:
     def max_surge(self) -> pulumi.Input[Optional[_builtins.int]]:
         """
         The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-        where the cloud lets that be set.
+        or the cloud's own default.
         """
         return pulumi.get(self, "max_surge")
 
@@ -10929,7 +16136,7 @@ class UpgradeArgs:
     @pulumi.getter(name="maxUnavailablePercentage")
     def max_unavailable_percentage(self) -> pulumi.Input[Optional[_builtins.int]]:
         """
-        The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+        The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
         """
         return pulumi.get(self, "max_unavailable_percentage")
 

@@ -25,7 +25,10 @@ __all__ = [
 
 @pulumi.output_type
 class GetNodeGroupResult:
-    def __init__(__self__, auto_repair=None, autoscaling=None, capacity_type=None, cloud=None, cloud_status=None, created_at=None, current_size=None, deletion_policy=None, desired_size=None, disk_size_gb=None, drain=None, duplo=None, eks=None, gke=None, id=None, instance_types=None, labels=None, max_size=None, min_size=None, name=None, name_prefix=None, replace_strategy=None, scaleway=None, status=None, tags=None, taints=None, updated_at=None, upgrade=None, version=None, wait_for_ready=None):
+    def __init__(__self__, aks=None, auto_repair=None, autoscaling=None, capacity_type=None, cloud=None, cloud_status=None, created_at=None, current_size=None, deletion_policy=None, desired_size=None, disk_size_gb=None, drain=None, duplo=None, eks=None, gke=None, id=None, instance_types=None, labels=None, max_size=None, min_size=None, name=None, name_prefix=None, replace_strategy=None, scaleway=None, status=None, tags=None, taints=None, updated_at=None, upgrade=None, version=None, wait_for_ready=None):
+        if aks and not isinstance(aks, dict):
+            raise TypeError("Expected argument 'aks' to be a dict")
+        pulumi.set(__self__, "aks", aks)
         if auto_repair and not isinstance(auto_repair, bool):
             raise TypeError("Expected argument 'auto_repair' to be a bool")
         pulumi.set(__self__, "auto_repair", auto_repair)
@@ -118,6 +121,14 @@ class GetNodeGroupResult:
         pulumi.set(__self__, "wait_for_ready", wait_for_ready)
 
     @_builtins.property
+    @pulumi.getter
+    def aks(self) -> Optional['outputs.AksDetails']:
+        """
+        An Azure AKS agent pool, as it stands.
+        """
+        return pulumi.get(self, "aks")
+
+    @_builtins.property
     @pulumi.getter(name="autoRepair")
     def auto_repair(self) -> Optional[_builtins.bool]:
         """
@@ -162,7 +173,7 @@ class GetNodeGroupResult:
     @pulumi.getter(name="createdAt")
     def created_at(self) -> Optional[_builtins.str]:
         """
-        When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+        When the group was created, in RFC 3339. Absent where the cloud does not tell.
         """
         return pulumi.get(self, "created_at")
 
@@ -243,7 +254,7 @@ class GetNodeGroupResult:
     @pulumi.getter(name="instanceTypes")
     def instance_types(self) -> Optional[Sequence[_builtins.str]]:
         """
-        The machine types of the nodes. GKE and Scaleway take one.
+        The machine types of the nodes. Only EKS and DuploCloud take several.
         """
         return pulumi.get(self, "instance_types")
 
@@ -332,7 +343,7 @@ class GetNodeGroupResult:
     @pulumi.getter(name="updatedAt")
     def updated_at(self) -> Optional[_builtins.str]:
         """
-        When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+        When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
         """
         return pulumi.get(self, "updated_at")
 
@@ -368,6 +379,7 @@ class AwaitableGetNodeGroupResult(GetNodeGroupResult):
         if False:
             yield self
         return GetNodeGroupResult(
+            aks=self.aks,
             auto_repair=self.auto_repair,
             autoscaling=self.autoscaling,
             capacity_type=self.capacity_type,
@@ -419,6 +431,7 @@ def get_node_group(cluster: Optional[_builtins.str] = None,
     __ret__ = pulumi.runtime.invoke('nodegroup:index:getNodeGroup', __args__, opts=opts, typ=GetNodeGroupResult).value
 
     return AwaitableGetNodeGroupResult(
+        aks=pulumi.get(__ret__, 'aks'),
         auto_repair=pulumi.get(__ret__, 'auto_repair'),
         autoscaling=pulumi.get(__ret__, 'autoscaling'),
         capacity_type=pulumi.get(__ret__, 'capacity_type'),
@@ -467,6 +480,7 @@ def get_node_group_output(cluster: pulumi.Input[Optional[Optional[_builtins.str]
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
     __ret__ = pulumi.runtime.invoke_output('nodegroup:index:getNodeGroup', __args__, opts=opts, typ=GetNodeGroupResult)
     return __ret__.apply(lambda __response__: GetNodeGroupResult(
+        aks=pulumi.get(__response__, 'aks'),
         auto_repair=pulumi.get(__response__, 'auto_repair'),
         autoscaling=pulumi.get(__response__, 'autoscaling'),
         capacity_type=pulumi.get(__response__, 'capacity_type'),

@@ -22,6 +22,7 @@ __all__ = ['NodeGroupArgs', 'NodeGroup']
 @pulumi.input_type
 class NodeGroupArgs:
     def __init__(__self__, *,
+                 aks: pulumi.Input[Optional['AksArgs']] = None,
                  auto_repair: pulumi.Input[Optional[_builtins.bool]] = None,
                  autoscaling: pulumi.Input[Optional[_builtins.bool]] = None,
                  capacity_type: pulumi.Input[Optional[Union[_builtins.str, 'CapacityType']]] = None,
@@ -48,6 +49,7 @@ class NodeGroupArgs:
         """
         The set of arguments for constructing a NodeGroup resource.
 
+        :param pulumi.Input['AksArgs'] aks: Makes the group an Azure AKS agent pool. Ids are Azure's resource ids, in any letter case.
         :param pulumi.Input[_builtins.bool] auto_repair: Whether the cloud repairs or replaces unhealthy nodes.
         :param pulumi.Input[_builtins.bool] autoscaling: Whether an autoscaler owns the size between the bounds. Defaults to true when `minSize` is less than
                `maxSize`. When false, a size other than `desiredSize` is drift.
@@ -60,7 +62,7 @@ class NodeGroupArgs:
         :param pulumi.Input['DuploArgs'] duplo: Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
         :param pulumi.Input['EksArgs'] eks: Makes the group an AWS EKS managed node group.
         :param pulumi.Input['GkeArgs'] gke: Makes the group a Google GKE node pool.
-        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. Only EKS and DuploCloud take several.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
         :param pulumi.Input[_builtins.int] min_size: The fewest nodes over all zones. With `maxSize` it defaults to 1, or to 0 if `desiredSize` is 0.
@@ -76,6 +78,8 @@ class NodeGroupArgs:
                control plane. A new group defaults to its cluster's. Left unset it is never moved, and a group that the cloud has upgraded is never downgraded.
         :param pulumi.Input[_builtins.bool] wait_for_ready: Whether a create waits until the group is ready. Defaults to true. A successor is always waited for.
         """
+        if aks is not None:
+            pulumi.set(__self__, "aks", aks)
         if auto_repair is not None:
             pulumi.set(__self__, "auto_repair", auto_repair)
         if autoscaling is not None:
@@ -122,6 +126,18 @@ class NodeGroupArgs:
             pulumi.set(__self__, "version", version)
         if wait_for_ready is not None:
             pulumi.set(__self__, "wait_for_ready", wait_for_ready)
+
+    @_builtins.property
+    @pulumi.getter
+    def aks(self) -> pulumi.Input[Optional['AksArgs']]:
+        """
+        Makes the group an Azure AKS agent pool. Ids are Azure's resource ids, in any letter case.
+        """
+        return pulumi.get(self, "aks")
+
+    @aks.setter
+    def aks(self, value: pulumi.Input[Optional['AksArgs']]):
+        pulumi.set(self, "aks", value)
 
     @_builtins.property
     @pulumi.getter(name="autoRepair")
@@ -249,7 +265,7 @@ class NodeGroupArgs:
     @pulumi.getter(name="instanceTypes")
     def instance_types(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
-        The machine types of the nodes. GKE and Scaleway take one.
+        The machine types of the nodes. Only EKS and DuploCloud take several.
         """
         return pulumi.get(self, "instance_types")
 
@@ -407,6 +423,7 @@ class NodeGroupArgs:
 @pulumi.input_type
 class _NodeGroupState:
     def __init__(__self__, *,
+                 aks: pulumi.Input[Optional['AksDetailsArgs']] = None,
                  auto_repair: pulumi.Input[Optional[_builtins.bool]] = None,
                  autoscaling: pulumi.Input[Optional[_builtins.bool]] = None,
                  capacity_type: pulumi.Input[Optional[Union[_builtins.str, 'CapacityType']]] = None,
@@ -439,13 +456,14 @@ class _NodeGroupState:
         """
         Input properties used for looking up and filtering NodeGroup resources.
 
+        :param pulumi.Input['AksDetailsArgs'] aks: An Azure AKS agent pool, as it stands.
         :param pulumi.Input[_builtins.bool] auto_repair: Whether the cloud repairs or replaces unhealthy nodes.
         :param pulumi.Input[_builtins.bool] autoscaling: Whether an autoscaler owns the size between the bounds. Defaults to true when `minSize` is less than
                `maxSize`. When false, a size other than `desiredSize` is drift.
         :param pulumi.Input[Union[_builtins.str, 'CapacityType']] capacity_type: How the machines are bought. Defaults to `ON_DEMAND`.
         :param pulumi.Input[_builtins.str] cloud: The cloud that the group is on, by the name of its block.
         :param pulumi.Input[_builtins.str] cloud_status: The group's state in the cloud's own word.
-        :param pulumi.Input[_builtins.str] created_at: When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+        :param pulumi.Input[_builtins.str] created_at: When the group was created, in RFC 3339. Absent where the cloud does not tell.
         :param pulumi.Input[_builtins.int] current_size: The number of nodes that the group had when it was last read. Absent on DuploCloud, which does not tell.
         :param pulumi.Input[Union[_builtins.str, 'DeletionPolicy']] deletion_policy: What deleting the resource does to the group. Defaults to `DELETE`.
         :param pulumi.Input[_builtins.int] desired_size: The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
@@ -455,7 +473,7 @@ class _NodeGroupState:
         :param pulumi.Input['DuploDetailsArgs'] duplo: A DuploCloud node group, as it stands.
         :param pulumi.Input['EksDetailsArgs'] eks: An AWS EKS managed node group, as it stands.
         :param pulumi.Input['GkeDetailsArgs'] gke: A Google GKE node pool, as it stands.
-        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. Only EKS and DuploCloud take several.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
         :param pulumi.Input[_builtins.int] min_size: The fewest nodes over all zones. With `maxSize` it defaults to 1, or to 0 if `desiredSize` is 0.
@@ -467,12 +485,14 @@ class _NodeGroupState:
         :param pulumi.Input[Union[_builtins.str, 'Status']] status: The group's state, in the same words on every cloud.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
         :param pulumi.Input[Sequence[pulumi.Input['TaintArgs']]] taints: Kubernetes taints for the nodes. Their order does not matter.
-        :param pulumi.Input[_builtins.str] updated_at: When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+        :param pulumi.Input[_builtins.str] updated_at: When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
         :param pulumi.Input['UpgradeArgs'] upgrade: How nodes are rolled. A change here is applied before a roll in the same run.
         :param pulumi.Input[_builtins.str] version: The Kubernetes version of the nodes; `1.33` matches any of its patch versions. `cluster` follows the
                control plane. A new group defaults to its cluster's. Left unset it is never moved, and a group that the cloud has upgraded is never downgraded.
         :param pulumi.Input[_builtins.bool] wait_for_ready: Whether a create waits until the group is ready. Defaults to true. A successor is always waited for.
         """
+        if aks is not None:
+            pulumi.set(__self__, "aks", aks)
         if auto_repair is not None:
             pulumi.set(__self__, "auto_repair", auto_repair)
         if autoscaling is not None:
@@ -531,6 +551,18 @@ class _NodeGroupState:
             pulumi.set(__self__, "version", version)
         if wait_for_ready is not None:
             pulumi.set(__self__, "wait_for_ready", wait_for_ready)
+
+    @_builtins.property
+    @pulumi.getter
+    def aks(self) -> pulumi.Input[Optional['AksDetailsArgs']]:
+        """
+        An Azure AKS agent pool, as it stands.
+        """
+        return pulumi.get(self, "aks")
+
+    @aks.setter
+    def aks(self, value: pulumi.Input[Optional['AksDetailsArgs']]):
+        pulumi.set(self, "aks", value)
 
     @_builtins.property
     @pulumi.getter(name="autoRepair")
@@ -597,7 +629,7 @@ class _NodeGroupState:
     @pulumi.getter(name="createdAt")
     def created_at(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+        When the group was created, in RFC 3339. Absent where the cloud does not tell.
         """
         return pulumi.get(self, "created_at")
 
@@ -706,7 +738,7 @@ class _NodeGroupState:
     @pulumi.getter(name="instanceTypes")
     def instance_types(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
-        The machine types of the nodes. GKE and Scaleway take one.
+        The machine types of the nodes. Only EKS and DuploCloud take several.
         """
         return pulumi.get(self, "instance_types")
 
@@ -839,7 +871,7 @@ class _NodeGroupState:
     @pulumi.getter(name="updatedAt")
     def updated_at(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+        When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
         """
         return pulumi.get(self, "updated_at")
 
@@ -891,6 +923,7 @@ class NodeGroup(pulumi.CustomResource):
     def __init__(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 aks: pulumi.Input[Optional[Union['AksArgs', 'AksArgsDict']]] = None,
                  auto_repair: pulumi.Input[Optional[_builtins.bool]] = None,
                  autoscaling: pulumi.Input[Optional[_builtins.bool]] = None,
                  capacity_type: pulumi.Input[Optional[Union[_builtins.str, 'CapacityType']]] = None,
@@ -950,6 +983,8 @@ class NodeGroup(pulumi.CustomResource):
         pulumi import nodegroup:index:NodeGroup workers 'projects/<project>/locations/<location>/clusters/<cluster>/nodePools/<name>'
         pulumi import nodegroup:index:NodeGroup workers '<project>/<location>/<cluster>/<name>'
         pulumi import nodegroup:index:NodeGroup workers '<location>/<cluster>/<name>'
+        # AKS
+        pulumi import nodegroup:index:NodeGroup workers '/subscriptions/<subscription>/resourceGroups/<group>/providers/Microsoft.ContainerService/managedClusters/<cluster>/agentPools/<name>'
         # Scaleway
         pulumi import nodegroup:index:NodeGroup workers '<region>/<uuid>'
         # DuploCloud
@@ -959,6 +994,7 @@ class NodeGroup(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
+        :param pulumi.Input[Union['AksArgs', 'AksArgsDict']] aks: Makes the group an Azure AKS agent pool. Ids are Azure's resource ids, in any letter case.
         :param pulumi.Input[_builtins.bool] auto_repair: Whether the cloud repairs or replaces unhealthy nodes.
         :param pulumi.Input[_builtins.bool] autoscaling: Whether an autoscaler owns the size between the bounds. Defaults to true when `minSize` is less than
                `maxSize`. When false, a size other than `desiredSize` is drift.
@@ -971,7 +1007,7 @@ class NodeGroup(pulumi.CustomResource):
         :param pulumi.Input[Union['DuploArgs', 'DuploArgsDict']] duplo: Makes the group an EKS node group that DuploCloud's AI Helpdesk provisions.
         :param pulumi.Input[Union['EksArgs', 'EksArgsDict']] eks: Makes the group an AWS EKS managed node group.
         :param pulumi.Input[Union['GkeArgs', 'GkeArgsDict']] gke: Makes the group a Google GKE node pool.
-        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. Only EKS and DuploCloud take several.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
         :param pulumi.Input[_builtins.int] min_size: The fewest nodes over all zones. With `maxSize` it defaults to 1, or to 0 if `desiredSize` is 0.
@@ -1028,6 +1064,8 @@ class NodeGroup(pulumi.CustomResource):
         pulumi import nodegroup:index:NodeGroup workers 'projects/<project>/locations/<location>/clusters/<cluster>/nodePools/<name>'
         pulumi import nodegroup:index:NodeGroup workers '<project>/<location>/<cluster>/<name>'
         pulumi import nodegroup:index:NodeGroup workers '<location>/<cluster>/<name>'
+        # AKS
+        pulumi import nodegroup:index:NodeGroup workers '/subscriptions/<subscription>/resourceGroups/<group>/providers/Microsoft.ContainerService/managedClusters/<cluster>/agentPools/<name>'
         # Scaleway
         pulumi import nodegroup:index:NodeGroup workers '<region>/<uuid>'
         # DuploCloud
@@ -1050,6 +1088,7 @@ class NodeGroup(pulumi.CustomResource):
     def _internal_init(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 aks: pulumi.Input[Optional[Union['AksArgs', 'AksArgsDict']]] = None,
                  auto_repair: pulumi.Input[Optional[_builtins.bool]] = None,
                  autoscaling: pulumi.Input[Optional[_builtins.bool]] = None,
                  capacity_type: pulumi.Input[Optional[Union[_builtins.str, 'CapacityType']]] = None,
@@ -1082,6 +1121,7 @@ class NodeGroup(pulumi.CustomResource):
                 raise TypeError('__props__ is only valid when passed in combination with a valid opts.id to get an existing resource')
             __props__ = NodeGroupArgs.__new__(NodeGroupArgs)
 
+            __props__.__dict__["aks"] = aks
             __props__.__dict__["auto_repair"] = auto_repair
             __props__.__dict__["autoscaling"] = autoscaling
             __props__.__dict__["capacity_type"] = capacity_type
@@ -1121,6 +1161,7 @@ class NodeGroup(pulumi.CustomResource):
     def get(resource_name: str,
             id: pulumi.Input[str],
             opts: Optional[pulumi.ResourceOptions] = None,
+            aks: pulumi.Input[Optional[Union['AksDetailsArgs', 'AksDetailsArgsDict', 'outputs.AksDetails']]] = None,
             auto_repair: pulumi.Input[Optional[_builtins.bool]] = None,
             autoscaling: pulumi.Input[Optional[_builtins.bool]] = None,
             capacity_type: pulumi.Input[Optional[Union[_builtins.str, 'CapacityType']]] = None,
@@ -1157,13 +1198,14 @@ class NodeGroup(pulumi.CustomResource):
         :param str resource_name: The unique name of the resulting resource.
         :param pulumi.Input[str] id: The unique provider ID of the resource to lookup.
         :param pulumi.ResourceOptions opts: Options for the resource.
+        :param pulumi.Input[Union['AksDetailsArgs', 'AksDetailsArgsDict', 'outputs.AksDetails']] aks: An Azure AKS agent pool, as it stands.
         :param pulumi.Input[_builtins.bool] auto_repair: Whether the cloud repairs or replaces unhealthy nodes.
         :param pulumi.Input[_builtins.bool] autoscaling: Whether an autoscaler owns the size between the bounds. Defaults to true when `minSize` is less than
                `maxSize`. When false, a size other than `desiredSize` is drift.
         :param pulumi.Input[Union[_builtins.str, 'CapacityType']] capacity_type: How the machines are bought. Defaults to `ON_DEMAND`.
         :param pulumi.Input[_builtins.str] cloud: The cloud that the group is on, by the name of its block.
         :param pulumi.Input[_builtins.str] cloud_status: The group's state in the cloud's own word.
-        :param pulumi.Input[_builtins.str] created_at: When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+        :param pulumi.Input[_builtins.str] created_at: When the group was created, in RFC 3339. Absent where the cloud does not tell.
         :param pulumi.Input[_builtins.int] current_size: The number of nodes that the group had when it was last read. Absent on DuploCloud, which does not tell.
         :param pulumi.Input[Union[_builtins.str, 'DeletionPolicy']] deletion_policy: What deleting the resource does to the group. Defaults to `DELETE`.
         :param pulumi.Input[_builtins.int] desired_size: The number of nodes over all zones. Alone, it makes a fixed group. With autoscaling it is the size to start
@@ -1173,7 +1215,7 @@ class NodeGroup(pulumi.CustomResource):
         :param pulumi.Input[Union['DuploDetailsArgs', 'DuploDetailsArgsDict', 'outputs.DuploDetails']] duplo: A DuploCloud node group, as it stands.
         :param pulumi.Input[Union['EksDetailsArgs', 'EksDetailsArgsDict', 'outputs.EksDetails']] eks: An AWS EKS managed node group, as it stands.
         :param pulumi.Input[Union['GkeDetailsArgs', 'GkeDetailsArgsDict', 'outputs.GkeDetails']] gke: A Google GKE node pool, as it stands.
-        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. GKE and Scaleway take one.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] instance_types: The machine types of the nodes. Only EKS and DuploCloud take several.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] labels: Kubernetes labels for the nodes.
         :param pulumi.Input[_builtins.int] max_size: The most nodes over all zones. Defaults to `desiredSize`.
         :param pulumi.Input[_builtins.int] min_size: The fewest nodes over all zones. With `maxSize` it defaults to 1, or to 0 if `desiredSize` is 0.
@@ -1185,7 +1227,7 @@ class NodeGroup(pulumi.CustomResource):
         :param pulumi.Input[Union[_builtins.str, 'Status']] status: The group's state, in the same words on every cloud.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] tags: Cloud tags. On GKE these are the resource labels, and a change rolls the nodes.
         :param pulumi.Input[Sequence[pulumi.Input[Union['TaintArgs', 'TaintArgsDict', 'outputs.Taint']]]] taints: Kubernetes taints for the nodes. Their order does not matter.
-        :param pulumi.Input[_builtins.str] updated_at: When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+        :param pulumi.Input[_builtins.str] updated_at: When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
         :param pulumi.Input[Union['UpgradeArgs', 'UpgradeArgsDict', 'outputs.Upgrade']] upgrade: How nodes are rolled. A change here is applied before a roll in the same run.
         :param pulumi.Input[_builtins.str] version: The Kubernetes version of the nodes; `1.33` matches any of its patch versions. `cluster` follows the
                control plane. A new group defaults to its cluster's. Left unset it is never moved, and a group that the cloud has upgraded is never downgraded.
@@ -1195,6 +1237,7 @@ class NodeGroup(pulumi.CustomResource):
 
         __props__ = _NodeGroupState.__new__(_NodeGroupState)
 
+        __props__.__dict__["aks"] = aks
         __props__.__dict__["auto_repair"] = auto_repair
         __props__.__dict__["autoscaling"] = autoscaling
         __props__.__dict__["capacity_type"] = capacity_type
@@ -1229,6 +1272,7 @@ class NodeGroup(pulumi.CustomResource):
     @staticmethod
     def exists(id: pulumi.Input[str],
             opts: Optional[pulumi.ResourceOptions] = None,
+            aks: pulumi.Input[Optional[Union['AksDetailsArgs', 'AksDetailsArgsDict', 'outputs.AksDetails']]] = None,
             auto_repair: pulumi.Input[Optional[_builtins.bool]] = None,
             autoscaling: pulumi.Input[Optional[_builtins.bool]] = None,
             capacity_type: pulumi.Input[Optional[Union[_builtins.str, 'CapacityType']]] = None,
@@ -1259,6 +1303,7 @@ class NodeGroup(pulumi.CustomResource):
             version: pulumi.Input[Optional[_builtins.str]] = None,
             wait_for_ready: pulumi.Input[Optional[_builtins.bool]] = None) -> pulumi.Output[bool]:
         __props__: dict = {}
+        __props__["aks"] = aks
         __props__["autoRepair"] = auto_repair
         __props__["autoscaling"] = autoscaling
         __props__["capacityType"] = capacity_type
@@ -1289,6 +1334,14 @@ class NodeGroup(pulumi.CustomResource):
         __props__["version"] = version
         __props__["waitForReady"] = wait_for_ready
         return pulumi.runtime.exists_resource(None, 'nodegroup:index:NodeGroup', id, __props__, opts or pulumi.ResourceOptions())
+
+    @_builtins.property
+    @pulumi.getter
+    def aks(self) -> pulumi.Output[Optional['outputs.AksDetails']]:
+        """
+        An Azure AKS agent pool, as it stands.
+        """
+        return pulumi.get(self, "aks")
 
     @_builtins.property
     @pulumi.getter(name="autoRepair")
@@ -1335,7 +1388,7 @@ class NodeGroup(pulumi.CustomResource):
     @pulumi.getter(name="createdAt")
     def created_at(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        When the group was created, in RFC 3339. Absent on GKE, which does not tell.
+        When the group was created, in RFC 3339. Absent where the cloud does not tell.
         """
         return pulumi.get(self, "created_at")
 
@@ -1408,7 +1461,7 @@ class NodeGroup(pulumi.CustomResource):
     @pulumi.getter(name="instanceTypes")
     def instance_types(self) -> pulumi.Output[Optional[Sequence[_builtins.str]]]:
         """
-        The machine types of the nodes. GKE and Scaleway take one.
+        The machine types of the nodes. Only EKS and DuploCloud take several.
         """
         return pulumi.get(self, "instance_types")
 
@@ -1497,7 +1550,7 @@ class NodeGroup(pulumi.CustomResource):
     @pulumi.getter(name="updatedAt")
     def updated_at(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        When the group was last changed, in RFC 3339. Absent on GKE, which does not tell.
+        When the group was last changed, in RFC 3339. Absent where the cloud does not tell.
         """
         return pulumi.get(self, "updated_at")
 

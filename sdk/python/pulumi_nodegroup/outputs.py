@@ -17,18 +17,44 @@ from . import outputs
 from ._enums import *
 
 __all__ = [
+    'AksArtifactStreamingProfile',
+    'AksDetails',
+    'AksDranet',
+    'AksGpuProfile',
+    'AksIpTag',
+    'AksKubeletConfig',
+    'AksLinuxOsConfig',
+    'AksLocalDnsOverride',
+    'AksLocalDnsProfile',
+    'AksNetworkProfile',
+    'AksNodePublicIp',
+    'AksNvidiaProfile',
+    'AksPortRange',
+    'AksSecurityProfile',
+    'AksSpot',
+    'AksSysctls',
+    'AksUpgradeSettings',
+    'AksWindowsProfile',
     'AwsAssumeRole',
     'AwsSettings',
+    'AzureSettings',
     'Drain',
     'DuploDetails',
     'DuploSettings',
     'DuploVolume',
+    'EksCapacityReservation',
     'EksDetails',
+    'EksGeneratedLaunchTemplate',
+    'EksKubelet',
     'EksLaunchTemplate',
+    'EksMetadataOptions',
     'EksNodeRepair',
     'EksNodeRepairOverride',
+    'EksNodeRole',
     'EksRemoteAccess',
+    'EksRootVolume',
     'EksSubnetSelection',
+    'EksVolume',
     'EksWarmPool',
     'GkeAccelerator',
     'GkeAccurateTimeConfig',
@@ -112,6 +138,2055 @@ __all__ = [
     'Taint',
     'Upgrade',
 ]
+
+@pulumi.output_type
+class AksArtifactStreamingProfile(dict):
+    """
+    Streaming of container images.
+    """
+    def __init__(__self__, *,
+                 enabled: Optional[_builtins.bool] = None):
+        """
+        Streaming of container images.
+
+        :param _builtins.bool enabled: Whether containers start before their images have been pulled whole from Azure Container Registry.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether containers start before their images have been pulled whole from Azure Container Registry.
+        """
+        return pulumi.get(self, "enabled")
+
+
+@pulumi.output_type
+class AksDetails(dict):
+    """
+    An Azure AKS agent pool, as it stands.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "artifactStreamingProfile":
+            suggest = "artifact_streaming_profile"
+        elif key == "capacityReservationGroupId":
+            suggest = "capacity_reservation_group_id"
+        elif key == "currentOrchestratorVersion":
+            suggest = "current_orchestrator_version"
+        elif key == "effectiveTaints":
+            suggest = "effective_taints"
+        elif key == "enableEncryptionAtHost":
+            suggest = "enable_encryption_at_host"
+        elif key == "enableFips":
+            suggest = "enable_fips"
+        elif key == "enableUltraSsd":
+            suggest = "enable_ultra_ssd"
+        elif key == "gpuInstanceProfile":
+            suggest = "gpu_instance_profile"
+        elif key == "gpuProfile":
+            suggest = "gpu_profile"
+        elif key == "hostGroupId":
+            suggest = "host_group_id"
+        elif key == "kubeletConfig":
+            suggest = "kubelet_config"
+        elif key == "kubeletDiskType":
+            suggest = "kubelet_disk_type"
+        elif key == "linuxOsConfig":
+            suggest = "linux_os_config"
+        elif key == "localDnsProfile":
+            suggest = "local_dns_profile"
+        elif key == "maxPods":
+            suggest = "max_pods"
+        elif key == "messageOfTheDay":
+            suggest = "message_of_the_day"
+        elif key == "networkProfile":
+            suggest = "network_profile"
+        elif key == "nodeImageVersion":
+            suggest = "node_image_version"
+        elif key == "nodePublicIp":
+            suggest = "node_public_ip"
+        elif key == "nodeResourceGroup":
+            suggest = "node_resource_group"
+        elif key == "osDiskType":
+            suggest = "os_disk_type"
+        elif key == "osSku":
+            suggest = "os_sku"
+        elif key == "osType":
+            suggest = "os_type"
+        elif key == "podIpAllocationMode":
+            suggest = "pod_ip_allocation_mode"
+        elif key == "podSubnetId":
+            suggest = "pod_subnet_id"
+        elif key == "proximityPlacementGroupId":
+            suggest = "proximity_placement_group_id"
+        elif key == "scaleDownMode":
+            suggest = "scale_down_mode"
+        elif key == "securityProfile":
+            suggest = "security_profile"
+        elif key == "snapshotId":
+            suggest = "snapshot_id"
+        elif key == "subnetId":
+            suggest = "subnet_id"
+        elif key == "upgradeSettings":
+            suggest = "upgrade_settings"
+        elif key == "windowsProfile":
+            suggest = "windows_profile"
+        elif key == "workloadRuntime":
+            suggest = "workload_runtime"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksDetails. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksDetails.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksDetails.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 artifact_streaming_profile: Optional['outputs.AksArtifactStreamingProfile'] = None,
+                 capacity_reservation_group_id: Optional[_builtins.str] = None,
+                 cluster: Optional[_builtins.str] = None,
+                 current_orchestrator_version: Optional[_builtins.str] = None,
+                 effective_taints: Optional[Sequence['outputs.Taint']] = None,
+                 enable_encryption_at_host: Optional[_builtins.bool] = None,
+                 enable_fips: Optional[_builtins.bool] = None,
+                 enable_ultra_ssd: Optional[_builtins.bool] = None,
+                 gpu_instance_profile: Optional[_builtins.str] = None,
+                 gpu_profile: Optional['outputs.AksGpuProfile'] = None,
+                 host_group_id: Optional[_builtins.str] = None,
+                 kubelet_config: Optional['outputs.AksKubeletConfig'] = None,
+                 kubelet_disk_type: Optional[_builtins.str] = None,
+                 linux_os_config: Optional['outputs.AksLinuxOsConfig'] = None,
+                 local_dns_profile: Optional['outputs.AksLocalDnsProfile'] = None,
+                 max_pods: Optional[_builtins.int] = None,
+                 message_of_the_day: Optional[_builtins.str] = None,
+                 mode: Optional[_builtins.str] = None,
+                 network_profile: Optional['outputs.AksNetworkProfile'] = None,
+                 node_image_version: Optional[_builtins.str] = None,
+                 node_public_ip: Optional['outputs.AksNodePublicIp'] = None,
+                 node_resource_group: Optional[_builtins.str] = None,
+                 os_disk_type: Optional[_builtins.str] = None,
+                 os_sku: Optional[_builtins.str] = None,
+                 os_type: Optional[_builtins.str] = None,
+                 pod_ip_allocation_mode: Optional[_builtins.str] = None,
+                 pod_subnet_id: Optional[_builtins.str] = None,
+                 proximity_placement_group_id: Optional[_builtins.str] = None,
+                 scale_down_mode: Optional[_builtins.str] = None,
+                 security_profile: Optional['outputs.AksSecurityProfile'] = None,
+                 snapshot_id: Optional[_builtins.str] = None,
+                 spot: Optional['outputs.AksSpot'] = None,
+                 subnet_id: Optional[_builtins.str] = None,
+                 upgrade_settings: Optional['outputs.AksUpgradeSettings'] = None,
+                 windows_profile: Optional['outputs.AksWindowsProfile'] = None,
+                 workload_runtime: Optional[_builtins.str] = None,
+                 zones: Optional[Sequence[_builtins.str]] = None):
+        """
+        An Azure AKS agent pool, as it stands.
+
+        :param 'AksArtifactStreamingProfile' artifact_streaming_profile: Streaming of container images.
+        :param _builtins.str capacity_reservation_group_id: The capacity reservation group that the machines come from.
+        :param _builtins.str cluster: The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+        :param _builtins.str current_orchestrator_version: The Kubernetes version in full, likewise.
+        :param Sequence['Taint'] effective_taints: All the taints of the nodes, with the one that AKS adds to a Spot pool.
+        :param _builtins.bool enable_encryption_at_host: Whether the host encrypts the temporary disk and the disks' caches.
+        :param _builtins.bool enable_fips: Whether the nodes run an image with FIPS 140 cryptography.
+        :param _builtins.bool enable_ultra_ssd: Whether the nodes can attach Ultra Disks.
+        :param Union[_builtins.str, 'AksGpuInstanceProfile'] gpu_instance_profile: How each GPU is divided into instances.
+        :param 'AksGpuProfile' gpu_profile: What AKS installs for GPUs.
+        :param _builtins.str host_group_id: The dedicated host group that the machines run on.
+        :param 'AksKubeletConfig' kubelet_config: Settings of the kubelet.
+        :param Union[_builtins.str, 'AksKubeletDiskType'] kubelet_disk_type: The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+        :param 'AksLinuxOsConfig' linux_os_config: Settings of the Linux kernel.
+        :param 'AksLocalDnsProfile' local_dns_profile: A DNS cache on each node.
+        :param _builtins.int max_pods: The most pods on a node. The default depends on the cluster's network plugin.
+        :param _builtins.str message_of_the_day: What a Linux node shows at login, as plain text.
+        :param Union[_builtins.str, 'AksMode'] mode: Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+        :param 'AksNetworkProfile' network_profile: The nodes' ports, security groups and address tags.
+        :param _builtins.str node_image_version: The image that the nodes have, or are being rolled to.
+        :param 'AksNodePublicIp' node_public_ip: A public address for each node.
+        :param _builtins.str node_resource_group: The resource group that holds the pool's scale set.
+        :param Union[_builtins.str, 'AksOsDiskType'] os_disk_type: The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+        :param Union[_builtins.str, 'AksOsSku'] os_sku: The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+        :param Union[_builtins.str, 'AksOsType'] os_type: The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+        :param Union[_builtins.str, 'AksPodIpAllocationMode'] pod_ip_allocation_mode: How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+        :param _builtins.str pod_subnet_id: The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+        :param _builtins.str proximity_placement_group_id: The proximity placement group of the nodes.
+        :param Union[_builtins.str, 'AksScaleDownMode'] scale_down_mode: What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+        :param 'AksSecurityProfile' security_profile: Trusted Launch and SSH.
+        :param _builtins.str snapshot_id: The node pool snapshot that the nodes' image and version come from.
+        :param 'AksSpot' spot: The terms of Spot machines. Needs `capacityType: SPOT`.
+        :param _builtins.str subnet_id: The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+        :param 'AksUpgradeSettings' upgrade_settings: How AKS rolls the nodes in place, beside `upgrade`.
+        :param 'AksWindowsProfile' windows_profile: Settings of Windows nodes.
+        :param Union[_builtins.str, 'AksWorkloadRuntime'] workload_runtime: The kind of workload that the nodes run. Defaults to `OCIContainer`.
+        :param Sequence[_builtins.str] zones: The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+        """
+        if artifact_streaming_profile is not None:
+            pulumi.set(__self__, "artifact_streaming_profile", artifact_streaming_profile)
+        if capacity_reservation_group_id is not None:
+            pulumi.set(__self__, "capacity_reservation_group_id", capacity_reservation_group_id)
+        if cluster is not None:
+            pulumi.set(__self__, "cluster", cluster)
+        if current_orchestrator_version is not None:
+            pulumi.set(__self__, "current_orchestrator_version", current_orchestrator_version)
+        if effective_taints is not None:
+            pulumi.set(__self__, "effective_taints", effective_taints)
+        if enable_encryption_at_host is not None:
+            pulumi.set(__self__, "enable_encryption_at_host", enable_encryption_at_host)
+        if enable_fips is not None:
+            pulumi.set(__self__, "enable_fips", enable_fips)
+        if enable_ultra_ssd is not None:
+            pulumi.set(__self__, "enable_ultra_ssd", enable_ultra_ssd)
+        if gpu_instance_profile is not None:
+            pulumi.set(__self__, "gpu_instance_profile", gpu_instance_profile)
+        if gpu_profile is not None:
+            pulumi.set(__self__, "gpu_profile", gpu_profile)
+        if host_group_id is not None:
+            pulumi.set(__self__, "host_group_id", host_group_id)
+        if kubelet_config is not None:
+            pulumi.set(__self__, "kubelet_config", kubelet_config)
+        if kubelet_disk_type is not None:
+            pulumi.set(__self__, "kubelet_disk_type", kubelet_disk_type)
+        if linux_os_config is not None:
+            pulumi.set(__self__, "linux_os_config", linux_os_config)
+        if local_dns_profile is not None:
+            pulumi.set(__self__, "local_dns_profile", local_dns_profile)
+        if max_pods is not None:
+            pulumi.set(__self__, "max_pods", max_pods)
+        if message_of_the_day is not None:
+            pulumi.set(__self__, "message_of_the_day", message_of_the_day)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if network_profile is not None:
+            pulumi.set(__self__, "network_profile", network_profile)
+        if node_image_version is not None:
+            pulumi.set(__self__, "node_image_version", node_image_version)
+        if node_public_ip is not None:
+            pulumi.set(__self__, "node_public_ip", node_public_ip)
+        if node_resource_group is not None:
+            pulumi.set(__self__, "node_resource_group", node_resource_group)
+        if os_disk_type is not None:
+            pulumi.set(__self__, "os_disk_type", os_disk_type)
+        if os_sku is not None:
+            pulumi.set(__self__, "os_sku", os_sku)
+        if os_type is not None:
+            pulumi.set(__self__, "os_type", os_type)
+        if pod_ip_allocation_mode is not None:
+            pulumi.set(__self__, "pod_ip_allocation_mode", pod_ip_allocation_mode)
+        if pod_subnet_id is not None:
+            pulumi.set(__self__, "pod_subnet_id", pod_subnet_id)
+        if proximity_placement_group_id is not None:
+            pulumi.set(__self__, "proximity_placement_group_id", proximity_placement_group_id)
+        if scale_down_mode is not None:
+            pulumi.set(__self__, "scale_down_mode", scale_down_mode)
+        if security_profile is not None:
+            pulumi.set(__self__, "security_profile", security_profile)
+        if snapshot_id is not None:
+            pulumi.set(__self__, "snapshot_id", snapshot_id)
+        if spot is not None:
+            pulumi.set(__self__, "spot", spot)
+        if subnet_id is not None:
+            pulumi.set(__self__, "subnet_id", subnet_id)
+        if upgrade_settings is not None:
+            pulumi.set(__self__, "upgrade_settings", upgrade_settings)
+        if windows_profile is not None:
+            pulumi.set(__self__, "windows_profile", windows_profile)
+        if workload_runtime is not None:
+            pulumi.set(__self__, "workload_runtime", workload_runtime)
+        if zones is not None:
+            pulumi.set(__self__, "zones", zones)
+
+    @_builtins.property
+    @pulumi.getter(name="artifactStreamingProfile")
+    def artifact_streaming_profile(self) -> Optional['outputs.AksArtifactStreamingProfile']:
+        """
+        Streaming of container images.
+        """
+        return pulumi.get(self, "artifact_streaming_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="capacityReservationGroupId")
+    def capacity_reservation_group_id(self) -> Optional[_builtins.str]:
+        """
+        The capacity reservation group that the machines come from.
+        """
+        return pulumi.get(self, "capacity_reservation_group_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def cluster(self) -> Optional[_builtins.str]:
+        """
+        The cluster's id, `/subscriptions/S/resourceGroups/G/providers/Microsoft.ContainerService/managedClusters/C`.
+        """
+        return pulumi.get(self, "cluster")
+
+    @_builtins.property
+    @pulumi.getter(name="currentOrchestratorVersion")
+    def current_orchestrator_version(self) -> Optional[_builtins.str]:
+        """
+        The Kubernetes version in full, likewise.
+        """
+        return pulumi.get(self, "current_orchestrator_version")
+
+    @_builtins.property
+    @pulumi.getter(name="effectiveTaints")
+    def effective_taints(self) -> Optional[Sequence['outputs.Taint']]:
+        """
+        All the taints of the nodes, with the one that AKS adds to a Spot pool.
+        """
+        return pulumi.get(self, "effective_taints")
+
+    @_builtins.property
+    @pulumi.getter(name="enableEncryptionAtHost")
+    def enable_encryption_at_host(self) -> Optional[_builtins.bool]:
+        """
+        Whether the host encrypts the temporary disk and the disks' caches.
+        """
+        return pulumi.get(self, "enable_encryption_at_host")
+
+    @_builtins.property
+    @pulumi.getter(name="enableFips")
+    def enable_fips(self) -> Optional[_builtins.bool]:
+        """
+        Whether the nodes run an image with FIPS 140 cryptography.
+        """
+        return pulumi.get(self, "enable_fips")
+
+    @_builtins.property
+    @pulumi.getter(name="enableUltraSsd")
+    def enable_ultra_ssd(self) -> Optional[_builtins.bool]:
+        """
+        Whether the nodes can attach Ultra Disks.
+        """
+        return pulumi.get(self, "enable_ultra_ssd")
+
+    @_builtins.property
+    @pulumi.getter(name="gpuInstanceProfile")
+    def gpu_instance_profile(self) -> Optional[_builtins.str]:
+        """
+        How each GPU is divided into instances.
+        """
+        return pulumi.get(self, "gpu_instance_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="gpuProfile")
+    def gpu_profile(self) -> Optional['outputs.AksGpuProfile']:
+        """
+        What AKS installs for GPUs.
+        """
+        return pulumi.get(self, "gpu_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="hostGroupId")
+    def host_group_id(self) -> Optional[_builtins.str]:
+        """
+        The dedicated host group that the machines run on.
+        """
+        return pulumi.get(self, "host_group_id")
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletConfig")
+    def kubelet_config(self) -> Optional['outputs.AksKubeletConfig']:
+        """
+        Settings of the kubelet.
+        """
+        return pulumi.get(self, "kubelet_config")
+
+    @_builtins.property
+    @pulumi.getter(name="kubeletDiskType")
+    def kubelet_disk_type(self) -> Optional[_builtins.str]:
+        """
+        The disk that holds images, `emptyDir` volumes and the kubelet's data. Defaults to `OS`.
+        """
+        return pulumi.get(self, "kubelet_disk_type")
+
+    @_builtins.property
+    @pulumi.getter(name="linuxOsConfig")
+    def linux_os_config(self) -> Optional['outputs.AksLinuxOsConfig']:
+        """
+        Settings of the Linux kernel.
+        """
+        return pulumi.get(self, "linux_os_config")
+
+    @_builtins.property
+    @pulumi.getter(name="localDnsProfile")
+    def local_dns_profile(self) -> Optional['outputs.AksLocalDnsProfile']:
+        """
+        A DNS cache on each node.
+        """
+        return pulumi.get(self, "local_dns_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="maxPods")
+    def max_pods(self) -> Optional[_builtins.int]:
+        """
+        The most pods on a node. The default depends on the cluster's network plugin.
+        """
+        return pulumi.get(self, "max_pods")
+
+    @_builtins.property
+    @pulumi.getter(name="messageOfTheDay")
+    def message_of_the_day(self) -> Optional[_builtins.str]:
+        """
+        What a Linux node shows at login, as plain text.
+        """
+        return pulumi.get(self, "message_of_the_day")
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        Whether the pool is meant for the cluster's own pods. Defaults to `User`.
+        """
+        return pulumi.get(self, "mode")
+
+    @_builtins.property
+    @pulumi.getter(name="networkProfile")
+    def network_profile(self) -> Optional['outputs.AksNetworkProfile']:
+        """
+        The nodes' ports, security groups and address tags.
+        """
+        return pulumi.get(self, "network_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeImageVersion")
+    def node_image_version(self) -> Optional[_builtins.str]:
+        """
+        The image that the nodes have, or are being rolled to.
+        """
+        return pulumi.get(self, "node_image_version")
+
+    @_builtins.property
+    @pulumi.getter(name="nodePublicIp")
+    def node_public_ip(self) -> Optional['outputs.AksNodePublicIp']:
+        """
+        A public address for each node.
+        """
+        return pulumi.get(self, "node_public_ip")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeResourceGroup")
+    def node_resource_group(self) -> Optional[_builtins.str]:
+        """
+        The resource group that holds the pool's scale set.
+        """
+        return pulumi.get(self, "node_resource_group")
+
+    @_builtins.property
+    @pulumi.getter(name="osDiskType")
+    def os_disk_type(self) -> Optional[_builtins.str]:
+        """
+        The kind of root disk. AKS chooses `Ephemeral` where the VM size has room for it.
+        """
+        return pulumi.get(self, "os_disk_type")
+
+    @_builtins.property
+    @pulumi.getter(name="osSku")
+    def os_sku(self) -> Optional[_builtins.str]:
+        """
+        The node image's family. Defaults to `Ubuntu` on Linux, and to AKS's choice on Windows.
+        """
+        return pulumi.get(self, "os_sku")
+
+    @_builtins.property
+    @pulumi.getter(name="osType")
+    def os_type(self) -> Optional[_builtins.str]:
+        """
+        The operating system. Defaults to `Linux`, or to `Windows` for a Windows `osSku`.
+        """
+        return pulumi.get(self, "os_type")
+
+    @_builtins.property
+    @pulumi.getter(name="podIpAllocationMode")
+    def pod_ip_allocation_mode(self) -> Optional[_builtins.str]:
+        """
+        How pods get their addresses from `podSubnetId`. Defaults to `DynamicIndividual`.
+        """
+        return pulumi.get(self, "pod_ip_allocation_mode")
+
+    @_builtins.property
+    @pulumi.getter(name="podSubnetId")
+    def pod_subnet_id(self) -> Optional[_builtins.str]:
+        """
+        The subnet of the pods, where they have their own. A new pool defaults to that of its cluster's System pool.
+        """
+        return pulumi.get(self, "pod_subnet_id")
+
+    @_builtins.property
+    @pulumi.getter(name="proximityPlacementGroupId")
+    def proximity_placement_group_id(self) -> Optional[_builtins.str]:
+        """
+        The proximity placement group of the nodes.
+        """
+        return pulumi.get(self, "proximity_placement_group_id")
+
+    @_builtins.property
+    @pulumi.getter(name="scaleDownMode")
+    def scale_down_mode(self) -> Optional[_builtins.str]:
+        """
+        What AKS and its autoscaler do with the machines that they take away. Defaults to `Delete`.
+        """
+        return pulumi.get(self, "scale_down_mode")
+
+    @_builtins.property
+    @pulumi.getter(name="securityProfile")
+    def security_profile(self) -> Optional['outputs.AksSecurityProfile']:
+        """
+        Trusted Launch and SSH.
+        """
+        return pulumi.get(self, "security_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="snapshotId")
+    def snapshot_id(self) -> Optional[_builtins.str]:
+        """
+        The node pool snapshot that the nodes' image and version come from.
+        """
+        return pulumi.get(self, "snapshot_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def spot(self) -> Optional['outputs.AksSpot']:
+        """
+        The terms of Spot machines. Needs `capacityType: SPOT`.
+        """
+        return pulumi.get(self, "spot")
+
+    @_builtins.property
+    @pulumi.getter(name="subnetId")
+    def subnet_id(self) -> Optional[_builtins.str]:
+        """
+        The subnet of the nodes. A new pool defaults to that of its cluster's System pool.
+        """
+        return pulumi.get(self, "subnet_id")
+
+    @_builtins.property
+    @pulumi.getter(name="upgradeSettings")
+    def upgrade_settings(self) -> Optional['outputs.AksUpgradeSettings']:
+        """
+        How AKS rolls the nodes in place, beside `upgrade`.
+        """
+        return pulumi.get(self, "upgrade_settings")
+
+    @_builtins.property
+    @pulumi.getter(name="windowsProfile")
+    def windows_profile(self) -> Optional['outputs.AksWindowsProfile']:
+        """
+        Settings of Windows nodes.
+        """
+        return pulumi.get(self, "windows_profile")
+
+    @_builtins.property
+    @pulumi.getter(name="workloadRuntime")
+    def workload_runtime(self) -> Optional[_builtins.str]:
+        """
+        The kind of workload that the nodes run. Defaults to `OCIContainer`.
+        """
+        return pulumi.get(self, "workload_runtime")
+
+    @_builtins.property
+    @pulumi.getter
+    def zones(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The availability zones of the nodes, such as `1`. By default the nodes are in no particular zone.
+        """
+        return pulumi.get(self, "zones")
+
+
+@pulumi.output_type
+class AksDranet(dict):
+    """
+    DRANET, which hands network devices to pods.
+    """
+    def __init__(__self__, *,
+                 mode: Optional[_builtins.str] = None):
+        """
+        DRANET, which hands network devices to pods.
+
+        :param Union[_builtins.str, 'AksDranetMode'] mode: Defaults to `Unmanaged`.
+        """
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        Defaults to `Unmanaged`.
+        """
+        return pulumi.get(self, "mode")
+
+
+@pulumi.output_type
+class AksGpuProfile(dict):
+    """
+    What AKS installs for GPUs.
+    """
+    def __init__(__self__, *,
+                 driver: Optional[_builtins.str] = None,
+                 nvidia: Optional['outputs.AksNvidiaProfile'] = None):
+        """
+        What AKS installs for GPUs.
+
+        :param Union[_builtins.str, 'AksGpuDriver'] driver: Defaults to `Install`.
+        :param 'AksNvidiaProfile' nvidia: Settings for NVIDIA's GPUs.
+        """
+        if driver is not None:
+            pulumi.set(__self__, "driver", driver)
+        if nvidia is not None:
+            pulumi.set(__self__, "nvidia", nvidia)
+
+    @_builtins.property
+    @pulumi.getter
+    def driver(self) -> Optional[_builtins.str]:
+        """
+        Defaults to `Install`.
+        """
+        return pulumi.get(self, "driver")
+
+    @_builtins.property
+    @pulumi.getter
+    def nvidia(self) -> Optional['outputs.AksNvidiaProfile']:
+        """
+        Settings for NVIDIA's GPUs.
+        """
+        return pulumi.get(self, "nvidia")
+
+
+@pulumi.output_type
+class AksIpTag(dict):
+    """
+    An IP tag of a public address.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "ipTagType":
+            suggest = "ip_tag_type"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksIpTag. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksIpTag.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksIpTag.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 ip_tag_type: Optional[_builtins.str] = None,
+                 tag: Optional[_builtins.str] = None):
+        """
+        An IP tag of a public address.
+
+        :param _builtins.str ip_tag_type: Its type, such as `RoutingPreference`.
+        :param _builtins.str tag: Its value, such as `Internet`.
+        """
+        if ip_tag_type is not None:
+            pulumi.set(__self__, "ip_tag_type", ip_tag_type)
+        if tag is not None:
+            pulumi.set(__self__, "tag", tag)
+
+    @_builtins.property
+    @pulumi.getter(name="ipTagType")
+    def ip_tag_type(self) -> Optional[_builtins.str]:
+        """
+        Its type, such as `RoutingPreference`.
+        """
+        return pulumi.get(self, "ip_tag_type")
+
+    @_builtins.property
+    @pulumi.getter
+    def tag(self) -> Optional[_builtins.str]:
+        """
+        Its value, such as `Internet`.
+        """
+        return pulumi.get(self, "tag")
+
+
+@pulumi.output_type
+class AksKubeletConfig(dict):
+    """
+    Settings of the kubelet.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "allowedUnsafeSysctls":
+            suggest = "allowed_unsafe_sysctls"
+        elif key == "containerLogMaxFiles":
+            suggest = "container_log_max_files"
+        elif key == "containerLogMaxSizeMb":
+            suggest = "container_log_max_size_mb"
+        elif key == "cpuCfsQuota":
+            suggest = "cpu_cfs_quota"
+        elif key == "cpuCfsQuotaPeriod":
+            suggest = "cpu_cfs_quota_period"
+        elif key == "cpuManagerPolicy":
+            suggest = "cpu_manager_policy"
+        elif key == "failSwapOn":
+            suggest = "fail_swap_on"
+        elif key == "imageGcHighThreshold":
+            suggest = "image_gc_high_threshold"
+        elif key == "imageGcLowThreshold":
+            suggest = "image_gc_low_threshold"
+        elif key == "podMaxPids":
+            suggest = "pod_max_pids"
+        elif key == "topologyManagerPolicy":
+            suggest = "topology_manager_policy"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksKubeletConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksKubeletConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksKubeletConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 allowed_unsafe_sysctls: Optional[Sequence[_builtins.str]] = None,
+                 container_log_max_files: Optional[_builtins.int] = None,
+                 container_log_max_size_mb: Optional[_builtins.int] = None,
+                 cpu_cfs_quota: Optional[_builtins.bool] = None,
+                 cpu_cfs_quota_period: Optional[_builtins.str] = None,
+                 cpu_manager_policy: Optional[_builtins.str] = None,
+                 fail_swap_on: Optional[_builtins.bool] = None,
+                 image_gc_high_threshold: Optional[_builtins.int] = None,
+                 image_gc_low_threshold: Optional[_builtins.int] = None,
+                 pod_max_pids: Optional[_builtins.int] = None,
+                 topology_manager_policy: Optional[_builtins.str] = None):
+        """
+        Settings of the kubelet.
+
+        :param Sequence[_builtins.str] allowed_unsafe_sysctls: The unsafe sysctls that pods may set, such as `net.*`.
+        :param _builtins.int container_log_max_files: The most log files of a container.
+        :param _builtins.int container_log_max_size_mb: The size in MB at which a container's log is rotated.
+        :param _builtins.bool cpu_cfs_quota: Whether containers are held to their CPU limits. Defaults to true.
+        :param _builtins.str cpu_cfs_quota_period: The period over which those limits count, such as `100ms`.
+        :param Union[_builtins.str, 'AksCpuManagerPolicy'] cpu_manager_policy: Defaults to `none`.
+        :param _builtins.bool fail_swap_on: Whether the kubelet refuses to start on a node with swap.
+        :param _builtins.int image_gc_high_threshold: The percentage of the disk in use above which unused images are removed. Defaults to 85.
+        :param _builtins.int image_gc_low_threshold: The percentage below which none is. Defaults to 80.
+        :param _builtins.int pod_max_pids: The most processes of a pod; -1 for no limit.
+        :param Union[_builtins.str, 'AksTopologyManagerPolicy'] topology_manager_policy: Defaults to `none`.
+        """
+        if allowed_unsafe_sysctls is not None:
+            pulumi.set(__self__, "allowed_unsafe_sysctls", allowed_unsafe_sysctls)
+        if container_log_max_files is not None:
+            pulumi.set(__self__, "container_log_max_files", container_log_max_files)
+        if container_log_max_size_mb is not None:
+            pulumi.set(__self__, "container_log_max_size_mb", container_log_max_size_mb)
+        if cpu_cfs_quota is not None:
+            pulumi.set(__self__, "cpu_cfs_quota", cpu_cfs_quota)
+        if cpu_cfs_quota_period is not None:
+            pulumi.set(__self__, "cpu_cfs_quota_period", cpu_cfs_quota_period)
+        if cpu_manager_policy is not None:
+            pulumi.set(__self__, "cpu_manager_policy", cpu_manager_policy)
+        if fail_swap_on is not None:
+            pulumi.set(__self__, "fail_swap_on", fail_swap_on)
+        if image_gc_high_threshold is not None:
+            pulumi.set(__self__, "image_gc_high_threshold", image_gc_high_threshold)
+        if image_gc_low_threshold is not None:
+            pulumi.set(__self__, "image_gc_low_threshold", image_gc_low_threshold)
+        if pod_max_pids is not None:
+            pulumi.set(__self__, "pod_max_pids", pod_max_pids)
+        if topology_manager_policy is not None:
+            pulumi.set(__self__, "topology_manager_policy", topology_manager_policy)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedUnsafeSysctls")
+    def allowed_unsafe_sysctls(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The unsafe sysctls that pods may set, such as `net.*`.
+        """
+        return pulumi.get(self, "allowed_unsafe_sysctls")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxFiles")
+    def container_log_max_files(self) -> Optional[_builtins.int]:
+        """
+        The most log files of a container.
+        """
+        return pulumi.get(self, "container_log_max_files")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxSizeMb")
+    def container_log_max_size_mb(self) -> Optional[_builtins.int]:
+        """
+        The size in MB at which a container's log is rotated.
+        """
+        return pulumi.get(self, "container_log_max_size_mb")
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuota")
+    def cpu_cfs_quota(self) -> Optional[_builtins.bool]:
+        """
+        Whether containers are held to their CPU limits. Defaults to true.
+        """
+        return pulumi.get(self, "cpu_cfs_quota")
+
+    @_builtins.property
+    @pulumi.getter(name="cpuCfsQuotaPeriod")
+    def cpu_cfs_quota_period(self) -> Optional[_builtins.str]:
+        """
+        The period over which those limits count, such as `100ms`.
+        """
+        return pulumi.get(self, "cpu_cfs_quota_period")
+
+    @_builtins.property
+    @pulumi.getter(name="cpuManagerPolicy")
+    def cpu_manager_policy(self) -> Optional[_builtins.str]:
+        """
+        Defaults to `none`.
+        """
+        return pulumi.get(self, "cpu_manager_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="failSwapOn")
+    def fail_swap_on(self) -> Optional[_builtins.bool]:
+        """
+        Whether the kubelet refuses to start on a node with swap.
+        """
+        return pulumi.get(self, "fail_swap_on")
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcHighThreshold")
+    def image_gc_high_threshold(self) -> Optional[_builtins.int]:
+        """
+        The percentage of the disk in use above which unused images are removed. Defaults to 85.
+        """
+        return pulumi.get(self, "image_gc_high_threshold")
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcLowThreshold")
+    def image_gc_low_threshold(self) -> Optional[_builtins.int]:
+        """
+        The percentage below which none is. Defaults to 80.
+        """
+        return pulumi.get(self, "image_gc_low_threshold")
+
+    @_builtins.property
+    @pulumi.getter(name="podMaxPids")
+    def pod_max_pids(self) -> Optional[_builtins.int]:
+        """
+        The most processes of a pod; -1 for no limit.
+        """
+        return pulumi.get(self, "pod_max_pids")
+
+    @_builtins.property
+    @pulumi.getter(name="topologyManagerPolicy")
+    def topology_manager_policy(self) -> Optional[_builtins.str]:
+        """
+        Defaults to `none`.
+        """
+        return pulumi.get(self, "topology_manager_policy")
+
+
+@pulumi.output_type
+class AksLinuxOsConfig(dict):
+    """
+    Settings of the Linux kernel.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "swapFileSizeMb":
+            suggest = "swap_file_size_mb"
+        elif key == "transparentHugePageDefrag":
+            suggest = "transparent_huge_page_defrag"
+        elif key == "transparentHugePageEnabled":
+            suggest = "transparent_huge_page_enabled"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksLinuxOsConfig. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksLinuxOsConfig.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksLinuxOsConfig.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 swap_file_size_mb: Optional[_builtins.int] = None,
+                 sysctls: Optional['outputs.AksSysctls'] = None,
+                 transparent_huge_page_defrag: Optional[_builtins.str] = None,
+                 transparent_huge_page_enabled: Optional[_builtins.str] = None):
+        """
+        Settings of the Linux kernel.
+
+        :param _builtins.int swap_file_size_mb: The size of each node's swap file in MB. Needs `kubeletConfig.failSwapOn: false`.
+        :param 'AksSysctls' sysctls: Kernel parameters.
+        :param _builtins.str transparent_huge_page_defrag: When memory is compacted for them: `always`, `defer`, `defer+madvise`, `madvise` or `never`.
+        :param _builtins.str transparent_huge_page_enabled: When transparent huge pages are used: `always`, `madvise` or `never`.
+        """
+        if swap_file_size_mb is not None:
+            pulumi.set(__self__, "swap_file_size_mb", swap_file_size_mb)
+        if sysctls is not None:
+            pulumi.set(__self__, "sysctls", sysctls)
+        if transparent_huge_page_defrag is not None:
+            pulumi.set(__self__, "transparent_huge_page_defrag", transparent_huge_page_defrag)
+        if transparent_huge_page_enabled is not None:
+            pulumi.set(__self__, "transparent_huge_page_enabled", transparent_huge_page_enabled)
+
+    @_builtins.property
+    @pulumi.getter(name="swapFileSizeMb")
+    def swap_file_size_mb(self) -> Optional[_builtins.int]:
+        """
+        The size of each node's swap file in MB. Needs `kubeletConfig.failSwapOn: false`.
+        """
+        return pulumi.get(self, "swap_file_size_mb")
+
+    @_builtins.property
+    @pulumi.getter
+    def sysctls(self) -> Optional['outputs.AksSysctls']:
+        """
+        Kernel parameters.
+        """
+        return pulumi.get(self, "sysctls")
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugePageDefrag")
+    def transparent_huge_page_defrag(self) -> Optional[_builtins.str]:
+        """
+        When memory is compacted for them: `always`, `defer`, `defer+madvise`, `madvise` or `never`.
+        """
+        return pulumi.get(self, "transparent_huge_page_defrag")
+
+    @_builtins.property
+    @pulumi.getter(name="transparentHugePageEnabled")
+    def transparent_huge_page_enabled(self) -> Optional[_builtins.str]:
+        """
+        When transparent huge pages are used: `always`, `madvise` or `never`.
+        """
+        return pulumi.get(self, "transparent_huge_page_enabled")
+
+
+@pulumi.output_type
+class AksLocalDnsOverride(dict):
+    """
+    How the cache treats one DNS zone.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "cacheDurationInSeconds":
+            suggest = "cache_duration_in_seconds"
+        elif key == "forwardDestination":
+            suggest = "forward_destination"
+        elif key == "forwardPolicy":
+            suggest = "forward_policy"
+        elif key == "maxConcurrent":
+            suggest = "max_concurrent"
+        elif key == "queryLogging":
+            suggest = "query_logging"
+        elif key == "serveStale":
+            suggest = "serve_stale"
+        elif key == "serveStaleDurationInSeconds":
+            suggest = "serve_stale_duration_in_seconds"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksLocalDnsOverride. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksLocalDnsOverride.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksLocalDnsOverride.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 cache_duration_in_seconds: Optional[_builtins.int] = None,
+                 forward_destination: Optional[_builtins.str] = None,
+                 forward_policy: Optional[_builtins.str] = None,
+                 max_concurrent: Optional[_builtins.int] = None,
+                 protocol: Optional[_builtins.str] = None,
+                 query_logging: Optional[_builtins.str] = None,
+                 serve_stale: Optional[_builtins.str] = None,
+                 serve_stale_duration_in_seconds: Optional[_builtins.int] = None):
+        """
+        How the cache treats one DNS zone.
+
+        :param _builtins.int cache_duration_in_seconds: The longest time for which an answer is kept.
+        :param Union[_builtins.str, 'AksLocalDnsForwardDestination'] forward_destination: The server behind the cache.
+        :param Union[_builtins.str, 'AksLocalDnsForwardPolicy'] forward_policy: How one of several servers is chosen.
+        :param _builtins.int max_concurrent: The most queries in flight.
+        :param Union[_builtins.str, 'AksLocalDnsProtocol'] protocol: How the cache reaches the server behind it.
+        :param Union[_builtins.str, 'AksLocalDnsQueryLogging'] query_logging: Which queries are logged.
+        :param Union[_builtins.str, 'AksLocalDnsServeStale'] serve_stale: When an answer that has expired is served.
+        :param _builtins.int serve_stale_duration_in_seconds: How long after that it may still be served.
+        """
+        if cache_duration_in_seconds is not None:
+            pulumi.set(__self__, "cache_duration_in_seconds", cache_duration_in_seconds)
+        if forward_destination is not None:
+            pulumi.set(__self__, "forward_destination", forward_destination)
+        if forward_policy is not None:
+            pulumi.set(__self__, "forward_policy", forward_policy)
+        if max_concurrent is not None:
+            pulumi.set(__self__, "max_concurrent", max_concurrent)
+        if protocol is not None:
+            pulumi.set(__self__, "protocol", protocol)
+        if query_logging is not None:
+            pulumi.set(__self__, "query_logging", query_logging)
+        if serve_stale is not None:
+            pulumi.set(__self__, "serve_stale", serve_stale)
+        if serve_stale_duration_in_seconds is not None:
+            pulumi.set(__self__, "serve_stale_duration_in_seconds", serve_stale_duration_in_seconds)
+
+    @_builtins.property
+    @pulumi.getter(name="cacheDurationInSeconds")
+    def cache_duration_in_seconds(self) -> Optional[_builtins.int]:
+        """
+        The longest time for which an answer is kept.
+        """
+        return pulumi.get(self, "cache_duration_in_seconds")
+
+    @_builtins.property
+    @pulumi.getter(name="forwardDestination")
+    def forward_destination(self) -> Optional[_builtins.str]:
+        """
+        The server behind the cache.
+        """
+        return pulumi.get(self, "forward_destination")
+
+    @_builtins.property
+    @pulumi.getter(name="forwardPolicy")
+    def forward_policy(self) -> Optional[_builtins.str]:
+        """
+        How one of several servers is chosen.
+        """
+        return pulumi.get(self, "forward_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="maxConcurrent")
+    def max_concurrent(self) -> Optional[_builtins.int]:
+        """
+        The most queries in flight.
+        """
+        return pulumi.get(self, "max_concurrent")
+
+    @_builtins.property
+    @pulumi.getter
+    def protocol(self) -> Optional[_builtins.str]:
+        """
+        How the cache reaches the server behind it.
+        """
+        return pulumi.get(self, "protocol")
+
+    @_builtins.property
+    @pulumi.getter(name="queryLogging")
+    def query_logging(self) -> Optional[_builtins.str]:
+        """
+        Which queries are logged.
+        """
+        return pulumi.get(self, "query_logging")
+
+    @_builtins.property
+    @pulumi.getter(name="serveStale")
+    def serve_stale(self) -> Optional[_builtins.str]:
+        """
+        When an answer that has expired is served.
+        """
+        return pulumi.get(self, "serve_stale")
+
+    @_builtins.property
+    @pulumi.getter(name="serveStaleDurationInSeconds")
+    def serve_stale_duration_in_seconds(self) -> Optional[_builtins.int]:
+        """
+        How long after that it may still be served.
+        """
+        return pulumi.get(self, "serve_stale_duration_in_seconds")
+
+
+@pulumi.output_type
+class AksLocalDnsProfile(dict):
+    """
+    A DNS cache on each node.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "kubeDnsOverrides":
+            suggest = "kube_dns_overrides"
+        elif key == "vnetDnsOverrides":
+            suggest = "vnet_dns_overrides"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksLocalDnsProfile. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksLocalDnsProfile.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksLocalDnsProfile.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 kube_dns_overrides: Optional[Mapping[str, 'outputs.AksLocalDnsOverride']] = None,
+                 mode: Optional[_builtins.str] = None,
+                 vnet_dns_overrides: Optional[Mapping[str, 'outputs.AksLocalDnsOverride']] = None):
+        """
+        A DNS cache on each node.
+
+        :param Mapping[str, 'AksLocalDnsOverride'] kube_dns_overrides: By zone, such as `cluster.local`: the settings for pods with `dnsPolicy: ClusterFirst`.
+        :param Union[_builtins.str, 'AksLocalDnsMode'] mode: Whether the nodes have it.
+        :param Mapping[str, 'AksLocalDnsOverride'] vnet_dns_overrides: By zone, such as `.`: the settings for the kubelet and for pods with `dnsPolicy: Default`.
+        """
+        if kube_dns_overrides is not None:
+            pulumi.set(__self__, "kube_dns_overrides", kube_dns_overrides)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if vnet_dns_overrides is not None:
+            pulumi.set(__self__, "vnet_dns_overrides", vnet_dns_overrides)
+
+    @_builtins.property
+    @pulumi.getter(name="kubeDnsOverrides")
+    def kube_dns_overrides(self) -> Optional[Mapping[str, 'outputs.AksLocalDnsOverride']]:
+        """
+        By zone, such as `cluster.local`: the settings for pods with `dnsPolicy: ClusterFirst`.
+        """
+        return pulumi.get(self, "kube_dns_overrides")
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        Whether the nodes have it.
+        """
+        return pulumi.get(self, "mode")
+
+    @_builtins.property
+    @pulumi.getter(name="vnetDnsOverrides")
+    def vnet_dns_overrides(self) -> Optional[Mapping[str, 'outputs.AksLocalDnsOverride']]:
+        """
+        By zone, such as `.`: the settings for the kubelet and for pods with `dnsPolicy: Default`.
+        """
+        return pulumi.get(self, "vnet_dns_overrides")
+
+
+@pulumi.output_type
+class AksNetworkProfile(dict):
+    """
+    The nodes' ports, security groups and address tags.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "allowedHostPorts":
+            suggest = "allowed_host_ports"
+        elif key == "applicationSecurityGroups":
+            suggest = "application_security_groups"
+        elif key == "nodePublicIpTags":
+            suggest = "node_public_ip_tags"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksNetworkProfile. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksNetworkProfile.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksNetworkProfile.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 allowed_host_ports: Optional[Sequence['outputs.AksPortRange']] = None,
+                 application_security_groups: Optional[Sequence[_builtins.str]] = None,
+                 dranet: Optional['outputs.AksDranet'] = None,
+                 node_public_ip_tags: Optional[Sequence['outputs.AksIpTag']] = None):
+        """
+        The nodes' ports, security groups and address tags.
+
+        :param Sequence['AksPortRange'] allowed_host_ports: The ports that the cluster's network security group opens on the nodes.
+        :param Sequence[_builtins.str] application_security_groups: The ids of the application security groups that the nodes join.
+        :param 'AksDranet' dranet: DRANET, which hands network devices to pods.
+        :param Sequence['AksIpTag'] node_public_ip_tags: The IP tags of the nodes' public addresses.
+        """
+        if allowed_host_ports is not None:
+            pulumi.set(__self__, "allowed_host_ports", allowed_host_ports)
+        if application_security_groups is not None:
+            pulumi.set(__self__, "application_security_groups", application_security_groups)
+        if dranet is not None:
+            pulumi.set(__self__, "dranet", dranet)
+        if node_public_ip_tags is not None:
+            pulumi.set(__self__, "node_public_ip_tags", node_public_ip_tags)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedHostPorts")
+    def allowed_host_ports(self) -> Optional[Sequence['outputs.AksPortRange']]:
+        """
+        The ports that the cluster's network security group opens on the nodes.
+        """
+        return pulumi.get(self, "allowed_host_ports")
+
+    @_builtins.property
+    @pulumi.getter(name="applicationSecurityGroups")
+    def application_security_groups(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The ids of the application security groups that the nodes join.
+        """
+        return pulumi.get(self, "application_security_groups")
+
+    @_builtins.property
+    @pulumi.getter
+    def dranet(self) -> Optional['outputs.AksDranet']:
+        """
+        DRANET, which hands network devices to pods.
+        """
+        return pulumi.get(self, "dranet")
+
+    @_builtins.property
+    @pulumi.getter(name="nodePublicIpTags")
+    def node_public_ip_tags(self) -> Optional[Sequence['outputs.AksIpTag']]:
+        """
+        The IP tags of the nodes' public addresses.
+        """
+        return pulumi.get(self, "node_public_ip_tags")
+
+
+@pulumi.output_type
+class AksNodePublicIp(dict):
+    """
+    A public address for each node.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "prefixId":
+            suggest = "prefix_id"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksNodePublicIp. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksNodePublicIp.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksNodePublicIp.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 enabled: Optional[_builtins.bool] = None,
+                 prefix_id: Optional[_builtins.str] = None):
+        """
+        A public address for each node.
+
+        :param _builtins.bool enabled: Whether each node gets one.
+        :param _builtins.str prefix_id: The public IP prefix that the addresses come from.
+        """
+        if enabled is not None:
+            pulumi.set(__self__, "enabled", enabled)
+        if prefix_id is not None:
+            pulumi.set(__self__, "prefix_id", prefix_id)
+
+    @_builtins.property
+    @pulumi.getter
+    def enabled(self) -> Optional[_builtins.bool]:
+        """
+        Whether each node gets one.
+        """
+        return pulumi.get(self, "enabled")
+
+    @_builtins.property
+    @pulumi.getter(name="prefixId")
+    def prefix_id(self) -> Optional[_builtins.str]:
+        """
+        The public IP prefix that the addresses come from.
+        """
+        return pulumi.get(self, "prefix_id")
+
+
+@pulumi.output_type
+class AksNvidiaProfile(dict):
+    """
+    Settings for NVIDIA's GPUs.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "managementMode":
+            suggest = "management_mode"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksNvidiaProfile. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksNvidiaProfile.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksNvidiaProfile.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 management_mode: Optional[_builtins.str] = None):
+        """
+        Settings for NVIDIA's GPUs.
+
+        :param Union[_builtins.str, 'AksGpuManagementMode'] management_mode: Defaults to `Unmanaged`.
+        """
+        if management_mode is not None:
+            pulumi.set(__self__, "management_mode", management_mode)
+
+    @_builtins.property
+    @pulumi.getter(name="managementMode")
+    def management_mode(self) -> Optional[_builtins.str]:
+        """
+        Defaults to `Unmanaged`.
+        """
+        return pulumi.get(self, "management_mode")
+
+
+@pulumi.output_type
+class AksPortRange(dict):
+    """
+    A range of ports.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "portEnd":
+            suggest = "port_end"
+        elif key == "portStart":
+            suggest = "port_start"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksPortRange. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksPortRange.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksPortRange.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 port_end: Optional[_builtins.int] = None,
+                 port_start: Optional[_builtins.int] = None,
+                 protocol: Optional[_builtins.str] = None):
+        """
+        A range of ports.
+
+        :param _builtins.int port_end: The last port.
+        :param _builtins.int port_start: The first port.
+        :param Union[_builtins.str, 'AksPortProtocol'] protocol: The protocol.
+        """
+        if port_end is not None:
+            pulumi.set(__self__, "port_end", port_end)
+        if port_start is not None:
+            pulumi.set(__self__, "port_start", port_start)
+        if protocol is not None:
+            pulumi.set(__self__, "protocol", protocol)
+
+    @_builtins.property
+    @pulumi.getter(name="portEnd")
+    def port_end(self) -> Optional[_builtins.int]:
+        """
+        The last port.
+        """
+        return pulumi.get(self, "port_end")
+
+    @_builtins.property
+    @pulumi.getter(name="portStart")
+    def port_start(self) -> Optional[_builtins.int]:
+        """
+        The first port.
+        """
+        return pulumi.get(self, "port_start")
+
+    @_builtins.property
+    @pulumi.getter
+    def protocol(self) -> Optional[_builtins.str]:
+        """
+        The protocol.
+        """
+        return pulumi.get(self, "protocol")
+
+
+@pulumi.output_type
+class AksSecurityProfile(dict):
+    """
+    Trusted Launch and SSH.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "enableSecureBoot":
+            suggest = "enable_secure_boot"
+        elif key == "enableVtpm":
+            suggest = "enable_vtpm"
+        elif key == "sshAccess":
+            suggest = "ssh_access"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksSecurityProfile. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksSecurityProfile.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksSecurityProfile.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 enable_secure_boot: Optional[_builtins.bool] = None,
+                 enable_vtpm: Optional[_builtins.bool] = None,
+                 ssh_access: Optional[_builtins.str] = None):
+        """
+        Trusted Launch and SSH.
+
+        :param _builtins.bool enable_secure_boot: Whether the nodes boot only signed code.
+        :param _builtins.bool enable_vtpm: Whether each node has a virtual TPM.
+        :param Union[_builtins.str, 'AksSshAccess'] ssh_access: Who may log in. Defaults to `LocalUser`. A running node gets a change when it is next reimaged.
+        """
+        if enable_secure_boot is not None:
+            pulumi.set(__self__, "enable_secure_boot", enable_secure_boot)
+        if enable_vtpm is not None:
+            pulumi.set(__self__, "enable_vtpm", enable_vtpm)
+        if ssh_access is not None:
+            pulumi.set(__self__, "ssh_access", ssh_access)
+
+    @_builtins.property
+    @pulumi.getter(name="enableSecureBoot")
+    def enable_secure_boot(self) -> Optional[_builtins.bool]:
+        """
+        Whether the nodes boot only signed code.
+        """
+        return pulumi.get(self, "enable_secure_boot")
+
+    @_builtins.property
+    @pulumi.getter(name="enableVtpm")
+    def enable_vtpm(self) -> Optional[_builtins.bool]:
+        """
+        Whether each node has a virtual TPM.
+        """
+        return pulumi.get(self, "enable_vtpm")
+
+    @_builtins.property
+    @pulumi.getter(name="sshAccess")
+    def ssh_access(self) -> Optional[_builtins.str]:
+        """
+        Who may log in. Defaults to `LocalUser`. A running node gets a change when it is next reimaged.
+        """
+        return pulumi.get(self, "ssh_access")
+
+
+@pulumi.output_type
+class AksSpot(dict):
+    """
+    The terms of Spot machines.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "evictionPolicy":
+            suggest = "eviction_policy"
+        elif key == "maxPrice":
+            suggest = "max_price"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksSpot. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksSpot.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksSpot.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 eviction_policy: Optional[_builtins.str] = None,
+                 max_price: Optional[_builtins.float] = None):
+        """
+        The terms of Spot machines.
+
+        :param Union[_builtins.str, 'AksEvictionPolicy'] eviction_policy: What becomes of a machine that Azure takes back. Defaults to `Delete`.
+        :param _builtins.float max_price: The highest price of a machine in US dollars an hour. Defaults to -1, which is the on-demand price.
+        """
+        if eviction_policy is not None:
+            pulumi.set(__self__, "eviction_policy", eviction_policy)
+        if max_price is not None:
+            pulumi.set(__self__, "max_price", max_price)
+
+    @_builtins.property
+    @pulumi.getter(name="evictionPolicy")
+    def eviction_policy(self) -> Optional[_builtins.str]:
+        """
+        What becomes of a machine that Azure takes back. Defaults to `Delete`.
+        """
+        return pulumi.get(self, "eviction_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="maxPrice")
+    def max_price(self) -> Optional[_builtins.float]:
+        """
+        The highest price of a machine in US dollars an hour. Defaults to -1, which is the on-demand price.
+        """
+        return pulumi.get(self, "max_price")
+
+
+@pulumi.output_type
+class AksSysctls(dict):
+    """
+    The kernel parameters that AKS lets a pool set.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "fsAioMaxNr":
+            suggest = "fs_aio_max_nr"
+        elif key == "fsFileMax":
+            suggest = "fs_file_max"
+        elif key == "fsInotifyMaxUserWatches":
+            suggest = "fs_inotify_max_user_watches"
+        elif key == "fsNrOpen":
+            suggest = "fs_nr_open"
+        elif key == "kernelThreadsMax":
+            suggest = "kernel_threads_max"
+        elif key == "netCoreNetdevMaxBacklog":
+            suggest = "net_core_netdev_max_backlog"
+        elif key == "netCoreOptmemMax":
+            suggest = "net_core_optmem_max"
+        elif key == "netCoreRmemDefault":
+            suggest = "net_core_rmem_default"
+        elif key == "netCoreRmemMax":
+            suggest = "net_core_rmem_max"
+        elif key == "netCoreSomaxconn":
+            suggest = "net_core_somaxconn"
+        elif key == "netCoreWmemDefault":
+            suggest = "net_core_wmem_default"
+        elif key == "netCoreWmemMax":
+            suggest = "net_core_wmem_max"
+        elif key == "netIpv4IpLocalPortRange":
+            suggest = "net_ipv4_ip_local_port_range"
+        elif key == "netIpv4NeighDefaultGcThresh1":
+            suggest = "net_ipv4_neigh_default_gc_thresh1"
+        elif key == "netIpv4NeighDefaultGcThresh2":
+            suggest = "net_ipv4_neigh_default_gc_thresh2"
+        elif key == "netIpv4NeighDefaultGcThresh3":
+            suggest = "net_ipv4_neigh_default_gc_thresh3"
+        elif key == "netIpv4TcpFinTimeout":
+            suggest = "net_ipv4_tcp_fin_timeout"
+        elif key == "netIpv4TcpKeepaliveIntvl":
+            suggest = "net_ipv4_tcp_keepalive_intvl"
+        elif key == "netIpv4TcpKeepaliveProbes":
+            suggest = "net_ipv4_tcp_keepalive_probes"
+        elif key == "netIpv4TcpKeepaliveTime":
+            suggest = "net_ipv4_tcp_keepalive_time"
+        elif key == "netIpv4TcpMaxSynBacklog":
+            suggest = "net_ipv4_tcp_max_syn_backlog"
+        elif key == "netIpv4TcpMaxTwBuckets":
+            suggest = "net_ipv4_tcp_max_tw_buckets"
+        elif key == "netIpv4TcpTwReuse":
+            suggest = "net_ipv4_tcp_tw_reuse"
+        elif key == "netNetfilterNfConntrackBuckets":
+            suggest = "net_netfilter_nf_conntrack_buckets"
+        elif key == "netNetfilterNfConntrackMax":
+            suggest = "net_netfilter_nf_conntrack_max"
+        elif key == "vmMaxMapCount":
+            suggest = "vm_max_map_count"
+        elif key == "vmSwappiness":
+            suggest = "vm_swappiness"
+        elif key == "vmVfsCachePressure":
+            suggest = "vm_vfs_cache_pressure"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksSysctls. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksSysctls.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksSysctls.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 fs_aio_max_nr: Optional[_builtins.int] = None,
+                 fs_file_max: Optional[_builtins.int] = None,
+                 fs_inotify_max_user_watches: Optional[_builtins.int] = None,
+                 fs_nr_open: Optional[_builtins.int] = None,
+                 kernel_threads_max: Optional[_builtins.int] = None,
+                 net_core_netdev_max_backlog: Optional[_builtins.int] = None,
+                 net_core_optmem_max: Optional[_builtins.int] = None,
+                 net_core_rmem_default: Optional[_builtins.int] = None,
+                 net_core_rmem_max: Optional[_builtins.int] = None,
+                 net_core_somaxconn: Optional[_builtins.int] = None,
+                 net_core_wmem_default: Optional[_builtins.int] = None,
+                 net_core_wmem_max: Optional[_builtins.int] = None,
+                 net_ipv4_ip_local_port_range: Optional[_builtins.str] = None,
+                 net_ipv4_neigh_default_gc_thresh1: Optional[_builtins.int] = None,
+                 net_ipv4_neigh_default_gc_thresh2: Optional[_builtins.int] = None,
+                 net_ipv4_neigh_default_gc_thresh3: Optional[_builtins.int] = None,
+                 net_ipv4_tcp_fin_timeout: Optional[_builtins.int] = None,
+                 net_ipv4_tcp_keepalive_intvl: Optional[_builtins.int] = None,
+                 net_ipv4_tcp_keepalive_probes: Optional[_builtins.int] = None,
+                 net_ipv4_tcp_keepalive_time: Optional[_builtins.int] = None,
+                 net_ipv4_tcp_max_syn_backlog: Optional[_builtins.int] = None,
+                 net_ipv4_tcp_max_tw_buckets: Optional[_builtins.int] = None,
+                 net_ipv4_tcp_tw_reuse: Optional[_builtins.bool] = None,
+                 net_netfilter_nf_conntrack_buckets: Optional[_builtins.int] = None,
+                 net_netfilter_nf_conntrack_max: Optional[_builtins.int] = None,
+                 vm_max_map_count: Optional[_builtins.int] = None,
+                 vm_swappiness: Optional[_builtins.int] = None,
+                 vm_vfs_cache_pressure: Optional[_builtins.int] = None):
+        """
+        The kernel parameters that AKS lets a pool set.
+
+        :param _builtins.int fs_aio_max_nr: `fs.aio-max-nr`.
+        :param _builtins.int fs_file_max: `fs.file-max`.
+        :param _builtins.int fs_inotify_max_user_watches: `fs.inotify.max_user_watches`.
+        :param _builtins.int fs_nr_open: `fs.nr_open`.
+        :param _builtins.int kernel_threads_max: `kernel.threads-max`.
+        :param _builtins.int net_core_netdev_max_backlog: `net.core.netdev_max_backlog`.
+        :param _builtins.int net_core_optmem_max: `net.core.optmem_max`.
+        :param _builtins.int net_core_rmem_default: `net.core.rmem_default`.
+        :param _builtins.int net_core_rmem_max: `net.core.rmem_max`.
+        :param _builtins.int net_core_somaxconn: `net.core.somaxconn`.
+        :param _builtins.int net_core_wmem_default: `net.core.wmem_default`.
+        :param _builtins.int net_core_wmem_max: `net.core.wmem_max`.
+        :param _builtins.str net_ipv4_ip_local_port_range: `net.ipv4.ip_local_port_range`, such as `32768 60999`.
+        :param _builtins.int net_ipv4_neigh_default_gc_thresh1: `net.ipv4.neigh.default.gc_thresh1`.
+        :param _builtins.int net_ipv4_neigh_default_gc_thresh2: `net.ipv4.neigh.default.gc_thresh2`.
+        :param _builtins.int net_ipv4_neigh_default_gc_thresh3: `net.ipv4.neigh.default.gc_thresh3`.
+        :param _builtins.int net_ipv4_tcp_fin_timeout: `net.ipv4.tcp_fin_timeout`.
+        :param _builtins.int net_ipv4_tcp_keepalive_intvl: `net.ipv4.tcp_keepalive_intvl`.
+        :param _builtins.int net_ipv4_tcp_keepalive_probes: `net.ipv4.tcp_keepalive_probes`.
+        :param _builtins.int net_ipv4_tcp_keepalive_time: `net.ipv4.tcp_keepalive_time`.
+        :param _builtins.int net_ipv4_tcp_max_syn_backlog: `net.ipv4.tcp_max_syn_backlog`.
+        :param _builtins.int net_ipv4_tcp_max_tw_buckets: `net.ipv4.tcp_max_tw_buckets`.
+        :param _builtins.bool net_ipv4_tcp_tw_reuse: `net.ipv4.tcp_tw_reuse`.
+        :param _builtins.int net_netfilter_nf_conntrack_buckets: `net.netfilter.nf_conntrack_buckets`.
+        :param _builtins.int net_netfilter_nf_conntrack_max: `net.netfilter.nf_conntrack_max`.
+        :param _builtins.int vm_max_map_count: `vm.max_map_count`.
+        :param _builtins.int vm_swappiness: `vm.swappiness`.
+        :param _builtins.int vm_vfs_cache_pressure: `vm.vfs_cache_pressure`.
+        """
+        if fs_aio_max_nr is not None:
+            pulumi.set(__self__, "fs_aio_max_nr", fs_aio_max_nr)
+        if fs_file_max is not None:
+            pulumi.set(__self__, "fs_file_max", fs_file_max)
+        if fs_inotify_max_user_watches is not None:
+            pulumi.set(__self__, "fs_inotify_max_user_watches", fs_inotify_max_user_watches)
+        if fs_nr_open is not None:
+            pulumi.set(__self__, "fs_nr_open", fs_nr_open)
+        if kernel_threads_max is not None:
+            pulumi.set(__self__, "kernel_threads_max", kernel_threads_max)
+        if net_core_netdev_max_backlog is not None:
+            pulumi.set(__self__, "net_core_netdev_max_backlog", net_core_netdev_max_backlog)
+        if net_core_optmem_max is not None:
+            pulumi.set(__self__, "net_core_optmem_max", net_core_optmem_max)
+        if net_core_rmem_default is not None:
+            pulumi.set(__self__, "net_core_rmem_default", net_core_rmem_default)
+        if net_core_rmem_max is not None:
+            pulumi.set(__self__, "net_core_rmem_max", net_core_rmem_max)
+        if net_core_somaxconn is not None:
+            pulumi.set(__self__, "net_core_somaxconn", net_core_somaxconn)
+        if net_core_wmem_default is not None:
+            pulumi.set(__self__, "net_core_wmem_default", net_core_wmem_default)
+        if net_core_wmem_max is not None:
+            pulumi.set(__self__, "net_core_wmem_max", net_core_wmem_max)
+        if net_ipv4_ip_local_port_range is not None:
+            pulumi.set(__self__, "net_ipv4_ip_local_port_range", net_ipv4_ip_local_port_range)
+        if net_ipv4_neigh_default_gc_thresh1 is not None:
+            pulumi.set(__self__, "net_ipv4_neigh_default_gc_thresh1", net_ipv4_neigh_default_gc_thresh1)
+        if net_ipv4_neigh_default_gc_thresh2 is not None:
+            pulumi.set(__self__, "net_ipv4_neigh_default_gc_thresh2", net_ipv4_neigh_default_gc_thresh2)
+        if net_ipv4_neigh_default_gc_thresh3 is not None:
+            pulumi.set(__self__, "net_ipv4_neigh_default_gc_thresh3", net_ipv4_neigh_default_gc_thresh3)
+        if net_ipv4_tcp_fin_timeout is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_fin_timeout", net_ipv4_tcp_fin_timeout)
+        if net_ipv4_tcp_keepalive_intvl is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_keepalive_intvl", net_ipv4_tcp_keepalive_intvl)
+        if net_ipv4_tcp_keepalive_probes is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_keepalive_probes", net_ipv4_tcp_keepalive_probes)
+        if net_ipv4_tcp_keepalive_time is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_keepalive_time", net_ipv4_tcp_keepalive_time)
+        if net_ipv4_tcp_max_syn_backlog is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_max_syn_backlog", net_ipv4_tcp_max_syn_backlog)
+        if net_ipv4_tcp_max_tw_buckets is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_max_tw_buckets", net_ipv4_tcp_max_tw_buckets)
+        if net_ipv4_tcp_tw_reuse is not None:
+            pulumi.set(__self__, "net_ipv4_tcp_tw_reuse", net_ipv4_tcp_tw_reuse)
+        if net_netfilter_nf_conntrack_buckets is not None:
+            pulumi.set(__self__, "net_netfilter_nf_conntrack_buckets", net_netfilter_nf_conntrack_buckets)
+        if net_netfilter_nf_conntrack_max is not None:
+            pulumi.set(__self__, "net_netfilter_nf_conntrack_max", net_netfilter_nf_conntrack_max)
+        if vm_max_map_count is not None:
+            pulumi.set(__self__, "vm_max_map_count", vm_max_map_count)
+        if vm_swappiness is not None:
+            pulumi.set(__self__, "vm_swappiness", vm_swappiness)
+        if vm_vfs_cache_pressure is not None:
+            pulumi.set(__self__, "vm_vfs_cache_pressure", vm_vfs_cache_pressure)
+
+    @_builtins.property
+    @pulumi.getter(name="fsAioMaxNr")
+    def fs_aio_max_nr(self) -> Optional[_builtins.int]:
+        """
+        `fs.aio-max-nr`.
+        """
+        return pulumi.get(self, "fs_aio_max_nr")
+
+    @_builtins.property
+    @pulumi.getter(name="fsFileMax")
+    def fs_file_max(self) -> Optional[_builtins.int]:
+        """
+        `fs.file-max`.
+        """
+        return pulumi.get(self, "fs_file_max")
+
+    @_builtins.property
+    @pulumi.getter(name="fsInotifyMaxUserWatches")
+    def fs_inotify_max_user_watches(self) -> Optional[_builtins.int]:
+        """
+        `fs.inotify.max_user_watches`.
+        """
+        return pulumi.get(self, "fs_inotify_max_user_watches")
+
+    @_builtins.property
+    @pulumi.getter(name="fsNrOpen")
+    def fs_nr_open(self) -> Optional[_builtins.int]:
+        """
+        `fs.nr_open`.
+        """
+        return pulumi.get(self, "fs_nr_open")
+
+    @_builtins.property
+    @pulumi.getter(name="kernelThreadsMax")
+    def kernel_threads_max(self) -> Optional[_builtins.int]:
+        """
+        `kernel.threads-max`.
+        """
+        return pulumi.get(self, "kernel_threads_max")
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreNetdevMaxBacklog")
+    def net_core_netdev_max_backlog(self) -> Optional[_builtins.int]:
+        """
+        `net.core.netdev_max_backlog`.
+        """
+        return pulumi.get(self, "net_core_netdev_max_backlog")
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreOptmemMax")
+    def net_core_optmem_max(self) -> Optional[_builtins.int]:
+        """
+        `net.core.optmem_max`.
+        """
+        return pulumi.get(self, "net_core_optmem_max")
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreRmemDefault")
+    def net_core_rmem_default(self) -> Optional[_builtins.int]:
+        """
+        `net.core.rmem_default`.
+        """
+        return pulumi.get(self, "net_core_rmem_default")
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreRmemMax")
+    def net_core_rmem_max(self) -> Optional[_builtins.int]:
+        """
+        `net.core.rmem_max`.
+        """
+        return pulumi.get(self, "net_core_rmem_max")
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreSomaxconn")
+    def net_core_somaxconn(self) -> Optional[_builtins.int]:
+        """
+        `net.core.somaxconn`.
+        """
+        return pulumi.get(self, "net_core_somaxconn")
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreWmemDefault")
+    def net_core_wmem_default(self) -> Optional[_builtins.int]:
+        """
+        `net.core.wmem_default`.
+        """
+        return pulumi.get(self, "net_core_wmem_default")
+
+    @_builtins.property
+    @pulumi.getter(name="netCoreWmemMax")
+    def net_core_wmem_max(self) -> Optional[_builtins.int]:
+        """
+        `net.core.wmem_max`.
+        """
+        return pulumi.get(self, "net_core_wmem_max")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4IpLocalPortRange")
+    def net_ipv4_ip_local_port_range(self) -> Optional[_builtins.str]:
+        """
+        `net.ipv4.ip_local_port_range`, such as `32768 60999`.
+        """
+        return pulumi.get(self, "net_ipv4_ip_local_port_range")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4NeighDefaultGcThresh1")
+    def net_ipv4_neigh_default_gc_thresh1(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.neigh.default.gc_thresh1`.
+        """
+        return pulumi.get(self, "net_ipv4_neigh_default_gc_thresh1")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4NeighDefaultGcThresh2")
+    def net_ipv4_neigh_default_gc_thresh2(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.neigh.default.gc_thresh2`.
+        """
+        return pulumi.get(self, "net_ipv4_neigh_default_gc_thresh2")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4NeighDefaultGcThresh3")
+    def net_ipv4_neigh_default_gc_thresh3(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.neigh.default.gc_thresh3`.
+        """
+        return pulumi.get(self, "net_ipv4_neigh_default_gc_thresh3")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpFinTimeout")
+    def net_ipv4_tcp_fin_timeout(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.tcp_fin_timeout`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_fin_timeout")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpKeepaliveIntvl")
+    def net_ipv4_tcp_keepalive_intvl(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.tcp_keepalive_intvl`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_keepalive_intvl")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpKeepaliveProbes")
+    def net_ipv4_tcp_keepalive_probes(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.tcp_keepalive_probes`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_keepalive_probes")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpKeepaliveTime")
+    def net_ipv4_tcp_keepalive_time(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.tcp_keepalive_time`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_keepalive_time")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpMaxSynBacklog")
+    def net_ipv4_tcp_max_syn_backlog(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.tcp_max_syn_backlog`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_max_syn_backlog")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpMaxTwBuckets")
+    def net_ipv4_tcp_max_tw_buckets(self) -> Optional[_builtins.int]:
+        """
+        `net.ipv4.tcp_max_tw_buckets`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_max_tw_buckets")
+
+    @_builtins.property
+    @pulumi.getter(name="netIpv4TcpTwReuse")
+    def net_ipv4_tcp_tw_reuse(self) -> Optional[_builtins.bool]:
+        """
+        `net.ipv4.tcp_tw_reuse`.
+        """
+        return pulumi.get(self, "net_ipv4_tcp_tw_reuse")
+
+    @_builtins.property
+    @pulumi.getter(name="netNetfilterNfConntrackBuckets")
+    def net_netfilter_nf_conntrack_buckets(self) -> Optional[_builtins.int]:
+        """
+        `net.netfilter.nf_conntrack_buckets`.
+        """
+        return pulumi.get(self, "net_netfilter_nf_conntrack_buckets")
+
+    @_builtins.property
+    @pulumi.getter(name="netNetfilterNfConntrackMax")
+    def net_netfilter_nf_conntrack_max(self) -> Optional[_builtins.int]:
+        """
+        `net.netfilter.nf_conntrack_max`.
+        """
+        return pulumi.get(self, "net_netfilter_nf_conntrack_max")
+
+    @_builtins.property
+    @pulumi.getter(name="vmMaxMapCount")
+    def vm_max_map_count(self) -> Optional[_builtins.int]:
+        """
+        `vm.max_map_count`.
+        """
+        return pulumi.get(self, "vm_max_map_count")
+
+    @_builtins.property
+    @pulumi.getter(name="vmSwappiness")
+    def vm_swappiness(self) -> Optional[_builtins.int]:
+        """
+        `vm.swappiness`.
+        """
+        return pulumi.get(self, "vm_swappiness")
+
+    @_builtins.property
+    @pulumi.getter(name="vmVfsCachePressure")
+    def vm_vfs_cache_pressure(self) -> Optional[_builtins.int]:
+        """
+        `vm.vfs_cache_pressure`.
+        """
+        return pulumi.get(self, "vm_vfs_cache_pressure")
+
+
+@pulumi.output_type
+class AksUpgradeSettings(dict):
+    """
+    How AKS rolls the nodes in place. Its own upgrades of the node image keep to this too.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "drainTimeoutMinutes":
+            suggest = "drain_timeout_minutes"
+        elif key == "maxSurgePercentage":
+            suggest = "max_surge_percentage"
+        elif key == "nodeSoakMinutes":
+            suggest = "node_soak_minutes"
+        elif key == "undrainableNodeBehavior":
+            suggest = "undrainable_node_behavior"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksUpgradeSettings. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksUpgradeSettings.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksUpgradeSettings.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 drain_timeout_minutes: Optional[_builtins.int] = None,
+                 max_surge_percentage: Optional[_builtins.int] = None,
+                 node_soak_minutes: Optional[_builtins.int] = None,
+                 undrainable_node_behavior: Optional[_builtins.str] = None):
+        """
+        How AKS rolls the nodes in place. Its own upgrades of the node image keep to this too.
+
+        :param _builtins.int drain_timeout_minutes: How long a roll waits for the pods of one node. Defaults to 30.
+        :param _builtins.int max_surge_percentage: The extra machines of a roll as a percentage of the pool, in place of `upgrade.maxSurge`. Defaults to 10.
+        :param _builtins.int node_soak_minutes: How long a roll waits after it has drained a node. Defaults to 0.
+        :param Union[_builtins.str, 'AksUndrainableNodeBehavior'] undrainable_node_behavior: What a roll does with a node that it cannot drain. Defaults to `Schedule`.
+        """
+        if drain_timeout_minutes is not None:
+            pulumi.set(__self__, "drain_timeout_minutes", drain_timeout_minutes)
+        if max_surge_percentage is not None:
+            pulumi.set(__self__, "max_surge_percentage", max_surge_percentage)
+        if node_soak_minutes is not None:
+            pulumi.set(__self__, "node_soak_minutes", node_soak_minutes)
+        if undrainable_node_behavior is not None:
+            pulumi.set(__self__, "undrainable_node_behavior", undrainable_node_behavior)
+
+    @_builtins.property
+    @pulumi.getter(name="drainTimeoutMinutes")
+    def drain_timeout_minutes(self) -> Optional[_builtins.int]:
+        """
+        How long a roll waits for the pods of one node. Defaults to 30.
+        """
+        return pulumi.get(self, "drain_timeout_minutes")
+
+    @_builtins.property
+    @pulumi.getter(name="maxSurgePercentage")
+    def max_surge_percentage(self) -> Optional[_builtins.int]:
+        """
+        The extra machines of a roll as a percentage of the pool, in place of `upgrade.maxSurge`. Defaults to 10.
+        """
+        return pulumi.get(self, "max_surge_percentage")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeSoakMinutes")
+    def node_soak_minutes(self) -> Optional[_builtins.int]:
+        """
+        How long a roll waits after it has drained a node. Defaults to 0.
+        """
+        return pulumi.get(self, "node_soak_minutes")
+
+    @_builtins.property
+    @pulumi.getter(name="undrainableNodeBehavior")
+    def undrainable_node_behavior(self) -> Optional[_builtins.str]:
+        """
+        What a roll does with a node that it cannot drain. Defaults to `Schedule`.
+        """
+        return pulumi.get(self, "undrainable_node_behavior")
+
+
+@pulumi.output_type
+class AksWindowsProfile(dict):
+    """
+    Settings of Windows nodes.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "disableOutboundNat":
+            suggest = "disable_outbound_nat"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in AksWindowsProfile. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        AksWindowsProfile.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        AksWindowsProfile.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 disable_outbound_nat: Optional[_builtins.bool] = None):
+        """
+        Settings of Windows nodes.
+
+        :param _builtins.bool disable_outbound_nat: Whether pods' traffic leaves a node with the pod's own address. The cluster must use a NAT gateway.
+        """
+        if disable_outbound_nat is not None:
+            pulumi.set(__self__, "disable_outbound_nat", disable_outbound_nat)
+
+    @_builtins.property
+    @pulumi.getter(name="disableOutboundNat")
+    def disable_outbound_nat(self) -> Optional[_builtins.bool]:
+        """
+        Whether pods' traffic leaves a node with the pod's own address. The cluster must use a NAT gateway.
+        """
+        return pulumi.get(self, "disable_outbound_nat")
+
 
 @pulumi.output_type
 class AwsAssumeRole(dict):
@@ -254,6 +2329,206 @@ class AwsSettings(dict):
         The session token of temporary keys.
         """
         return pulumi.get(self, "token")
+
+
+@pulumi.output_type
+class AzureSettings(dict):
+    """
+    How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+    the `AZURE_` variables of Azure's SDKs, and from `az login`.
+    """
+    def __init__(__self__, *,
+                 authority_host: Optional[_builtins.str] = None,
+                 client_id: Optional[_builtins.str] = None,
+                 client_secret: Optional[_builtins.str] = None,
+                 environment: Optional[_builtins.str] = None,
+                 metadata_host: Optional[_builtins.str] = None,
+                 oidc_request_token: Optional[_builtins.str] = None,
+                 oidc_request_url: Optional[_builtins.str] = None,
+                 oidc_token: Optional[_builtins.str] = None,
+                 oidc_token_file_path: Optional[_builtins.str] = None,
+                 resource_manager_endpoint: Optional[_builtins.str] = None,
+                 subscription_id: Optional[_builtins.str] = None,
+                 tenant_id: Optional[_builtins.str] = None,
+                 use_cli: Optional[_builtins.bool] = None,
+                 use_msi: Optional[_builtins.bool] = None,
+                 use_oidc: Optional[_builtins.bool] = None):
+        """
+        How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+        the `AZURE_` variables of Azure's SDKs, and from `az login`.
+
+        :param _builtins.str authority_host: The HTTPS URL of Microsoft Entra ID, in place of the cloud's own.
+        :param _builtins.str client_id: The application, or the user-assigned managed identity, to sign in as.
+        :param _builtins.str client_secret: The application's secret. It beats all other credentials. Settings are kept in state, so prefer the environment
+               for credentials.
+        :param _builtins.str environment: The Azure cloud: `public`, `usgovernment` or `china`. Defaults to `public`.
+        :param _builtins.str metadata_host: The host that tells the endpoints of any other Azure cloud. It beats `environment`.
+        :param _builtins.str oidc_request_token: The bearer token for `oidcRequestUrl`.
+        :param _builtins.str oidc_request_url: The URL at which a CI system gives out OIDC tokens.
+        :param _builtins.str oidc_token: An OIDC token. Once it has expired, access cannot be renewed during a long wait.
+        :param _builtins.str oidc_token_file_path: The path of a file that holds an OIDC token. It is read again for each renewal.
+        :param _builtins.str resource_manager_endpoint: The URL of Azure Resource Manager, in place of the cloud's own.
+        :param _builtins.str subscription_id: The subscription whose account `az` uses, if no `tenantId` is set. A cluster's own comes with its id.
+        :param _builtins.str tenant_id: The Microsoft Entra tenant to sign in to.
+        :param _builtins.bool use_cli: True uses the account of `az login`, whatever credentials the environment has. False never does. By default it
+               is the last resort.
+        :param _builtins.bool use_msi: Whether to use the machine's managed identity. It is never tried unasked.
+        :param _builtins.bool use_oidc: Whether to sign in with an OIDC token where one is to be had, as on GitHub Actions. Defaults to true if a token,
+               its file or its URL is set here.
+        """
+        if authority_host is not None:
+            pulumi.set(__self__, "authority_host", authority_host)
+        if client_id is not None:
+            pulumi.set(__self__, "client_id", client_id)
+        if client_secret is not None:
+            pulumi.set(__self__, "client_secret", client_secret)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if metadata_host is not None:
+            pulumi.set(__self__, "metadata_host", metadata_host)
+        if oidc_request_token is not None:
+            pulumi.set(__self__, "oidc_request_token", oidc_request_token)
+        if oidc_request_url is not None:
+            pulumi.set(__self__, "oidc_request_url", oidc_request_url)
+        if oidc_token is not None:
+            pulumi.set(__self__, "oidc_token", oidc_token)
+        if oidc_token_file_path is not None:
+            pulumi.set(__self__, "oidc_token_file_path", oidc_token_file_path)
+        if resource_manager_endpoint is not None:
+            pulumi.set(__self__, "resource_manager_endpoint", resource_manager_endpoint)
+        if subscription_id is not None:
+            pulumi.set(__self__, "subscription_id", subscription_id)
+        if tenant_id is not None:
+            pulumi.set(__self__, "tenant_id", tenant_id)
+        if use_cli is not None:
+            pulumi.set(__self__, "use_cli", use_cli)
+        if use_msi is not None:
+            pulumi.set(__self__, "use_msi", use_msi)
+        if use_oidc is not None:
+            pulumi.set(__self__, "use_oidc", use_oidc)
+
+    @_builtins.property
+    @pulumi.getter(name="authorityHost")
+    def authority_host(self) -> Optional[_builtins.str]:
+        """
+        The HTTPS URL of Microsoft Entra ID, in place of the cloud's own.
+        """
+        return pulumi.get(self, "authority_host")
+
+    @_builtins.property
+    @pulumi.getter(name="clientId")
+    def client_id(self) -> Optional[_builtins.str]:
+        """
+        The application, or the user-assigned managed identity, to sign in as.
+        """
+        return pulumi.get(self, "client_id")
+
+    @_builtins.property
+    @pulumi.getter(name="clientSecret")
+    def client_secret(self) -> Optional[_builtins.str]:
+        """
+        The application's secret. It beats all other credentials. Settings are kept in state, so prefer the environment
+        for credentials.
+        """
+        return pulumi.get(self, "client_secret")
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> Optional[_builtins.str]:
+        """
+        The Azure cloud: `public`, `usgovernment` or `china`. Defaults to `public`.
+        """
+        return pulumi.get(self, "environment")
+
+    @_builtins.property
+    @pulumi.getter(name="metadataHost")
+    def metadata_host(self) -> Optional[_builtins.str]:
+        """
+        The host that tells the endpoints of any other Azure cloud. It beats `environment`.
+        """
+        return pulumi.get(self, "metadata_host")
+
+    @_builtins.property
+    @pulumi.getter(name="oidcRequestToken")
+    def oidc_request_token(self) -> Optional[_builtins.str]:
+        """
+        The bearer token for `oidcRequestUrl`.
+        """
+        return pulumi.get(self, "oidc_request_token")
+
+    @_builtins.property
+    @pulumi.getter(name="oidcRequestUrl")
+    def oidc_request_url(self) -> Optional[_builtins.str]:
+        """
+        The URL at which a CI system gives out OIDC tokens.
+        """
+        return pulumi.get(self, "oidc_request_url")
+
+    @_builtins.property
+    @pulumi.getter(name="oidcToken")
+    def oidc_token(self) -> Optional[_builtins.str]:
+        """
+        An OIDC token. Once it has expired, access cannot be renewed during a long wait.
+        """
+        return pulumi.get(self, "oidc_token")
+
+    @_builtins.property
+    @pulumi.getter(name="oidcTokenFilePath")
+    def oidc_token_file_path(self) -> Optional[_builtins.str]:
+        """
+        The path of a file that holds an OIDC token. It is read again for each renewal.
+        """
+        return pulumi.get(self, "oidc_token_file_path")
+
+    @_builtins.property
+    @pulumi.getter(name="resourceManagerEndpoint")
+    def resource_manager_endpoint(self) -> Optional[_builtins.str]:
+        """
+        The URL of Azure Resource Manager, in place of the cloud's own.
+        """
+        return pulumi.get(self, "resource_manager_endpoint")
+
+    @_builtins.property
+    @pulumi.getter(name="subscriptionId")
+    def subscription_id(self) -> Optional[_builtins.str]:
+        """
+        The subscription whose account `az` uses, if no `tenantId` is set. A cluster's own comes with its id.
+        """
+        return pulumi.get(self, "subscription_id")
+
+    @_builtins.property
+    @pulumi.getter(name="tenantId")
+    def tenant_id(self) -> Optional[_builtins.str]:
+        """
+        The Microsoft Entra tenant to sign in to.
+        """
+        return pulumi.get(self, "tenant_id")
+
+    @_builtins.property
+    @pulumi.getter(name="useCli")
+    def use_cli(self) -> Optional[_builtins.bool]:
+        """
+        True uses the account of `az login`, whatever credentials the environment has. False never does. By default it
+        is the last resort.
+        """
+        return pulumi.get(self, "use_cli")
+
+    @_builtins.property
+    @pulumi.getter(name="useMsi")
+    def use_msi(self) -> Optional[_builtins.bool]:
+        """
+        Whether to use the machine's managed identity. It is never tried unasked.
+        """
+        return pulumi.get(self, "use_msi")
+
+    @_builtins.property
+    @pulumi.getter(name="useOidc")
+    def use_oidc(self) -> Optional[_builtins.bool]:
+        """
+        Whether to sign in with an OIDC token where one is to be had, as on GitHub Actions. Defaults to true if a token,
+        its file or its URL is set here.
+        """
+        return pulumi.get(self, "use_oidc")
 
 
 @pulumi.output_type
@@ -897,6 +3172,71 @@ class DuploVolume(dict):
 
 
 @pulumi.output_type
+class EksCapacityReservation(dict):
+    """
+    The reserved capacity that instances use. Give one of the three.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "resourceGroupArn":
+            suggest = "resource_group_arn"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in EksCapacityReservation. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        EksCapacityReservation.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        EksCapacityReservation.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 id: Optional[_builtins.str] = None,
+                 preference: Optional[_builtins.str] = None,
+                 resource_group_arn: Optional[_builtins.str] = None):
+        """
+        The reserved capacity that instances use. Give one of the three.
+
+        :param _builtins.str id: The id of a reservation, or of a Capacity Block under `capacityType: CAPACITY_BLOCK`.
+        :param Union[_builtins.str, 'EksReservationPreference'] preference: Whether open reservations are used.
+        :param _builtins.str resource_group_arn: The ARN of a resource group of reservations.
+        """
+        if id is not None:
+            pulumi.set(__self__, "id", id)
+        if preference is not None:
+            pulumi.set(__self__, "preference", preference)
+        if resource_group_arn is not None:
+            pulumi.set(__self__, "resource_group_arn", resource_group_arn)
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> Optional[_builtins.str]:
+        """
+        The id of a reservation, or of a Capacity Block under `capacityType: CAPACITY_BLOCK`.
+        """
+        return pulumi.get(self, "id")
+
+    @_builtins.property
+    @pulumi.getter
+    def preference(self) -> Optional[_builtins.str]:
+        """
+        Whether open reservations are used.
+        """
+        return pulumi.get(self, "preference")
+
+    @_builtins.property
+    @pulumi.getter(name="resourceGroupArn")
+    def resource_group_arn(self) -> Optional[_builtins.str]:
+        """
+        The ARN of a resource group of reservations.
+        """
+        return pulumi.get(self, "resource_group_arn")
+
+
+@pulumi.output_type
 class EksDetails(dict):
     """
     An AWS EKS managed node group, as it stands.
@@ -906,24 +3246,52 @@ class EksDetails(dict):
         suggest = None
         if key == "amiType":
             suggest = "ami_type"
+        elif key == "attachClusterSecurityGroup":
+            suggest = "attach_cluster_security_group"
         elif key == "autoScalingGroupNames":
             suggest = "auto_scaling_group_names"
+        elif key == "capacityReservation":
+            suggest = "capacity_reservation"
+        elif key == "detailedMonitoring":
+            suggest = "detailed_monitoring"
+        elif key == "generatedLaunchTemplate":
+            suggest = "generated_launch_template"
+        elif key == "imageFamily":
+            suggest = "image_family"
+        elif key == "imageId":
+            suggest = "image_id"
+        elif key == "instanceTags":
+            suggest = "instance_tags"
         elif key == "launchTemplate":
             suggest = "launch_template"
+        elif key == "metadataOptions":
+            suggest = "metadata_options"
         elif key == "nodeRepair":
             suggest = "node_repair"
+        elif key == "nodeRole":
+            suggest = "node_role"
         elif key == "nodeRoleArn":
             suggest = "node_role_arn"
+        elif key == "nodeRoleName":
+            suggest = "node_role_name"
+        elif key == "placementGroup":
+            suggest = "placement_group"
         elif key == "releaseVersion":
             suggest = "release_version"
         elif key == "remoteAccess":
             suggest = "remote_access"
+        elif key == "rootVolume":
+            suggest = "root_volume"
+        elif key == "securityGroupIds":
+            suggest = "security_group_ids"
         elif key == "subnetIds":
             suggest = "subnet_ids"
         elif key == "subnetSelection":
             suggest = "subnet_selection"
         elif key == "updateStrategy":
             suggest = "update_strategy"
+        elif key == "userData":
+            suggest = "user_data"
         elif key == "warmPool":
             suggest = "warm_pool"
 
@@ -941,38 +3309,75 @@ class EksDetails(dict):
     def __init__(__self__, *,
                  ami_type: Optional[_builtins.str] = None,
                  arn: Optional[_builtins.str] = None,
+                 attach_cluster_security_group: Optional[_builtins.bool] = None,
                  auto_scaling_group_names: Optional[Sequence[_builtins.str]] = None,
+                 capacity_reservation: Optional['outputs.EksCapacityReservation'] = None,
                  cluster: Optional[_builtins.str] = None,
+                 detailed_monitoring: Optional[_builtins.bool] = None,
+                 efa: Optional[_builtins.bool] = None,
+                 generated_launch_template: Optional['outputs.EksGeneratedLaunchTemplate'] = None,
+                 image_family: Optional[_builtins.str] = None,
+                 image_id: Optional[_builtins.str] = None,
+                 instance_tags: Optional[Mapping[str, _builtins.str]] = None,
+                 kubelet: Optional['outputs.EksKubelet'] = None,
                  launch_template: Optional['outputs.EksLaunchTemplate'] = None,
+                 metadata_options: Optional['outputs.EksMetadataOptions'] = None,
                  node_repair: Optional['outputs.EksNodeRepair'] = None,
+                 node_role: Optional['outputs.EksNodeRole'] = None,
                  node_role_arn: Optional[_builtins.str] = None,
+                 node_role_name: Optional[_builtins.str] = None,
+                 placement_group: Optional[_builtins.str] = None,
                  region: Optional[_builtins.str] = None,
                  release_version: Optional[_builtins.str] = None,
                  remote_access: Optional['outputs.EksRemoteAccess'] = None,
+                 root_volume: Optional['outputs.EksRootVolume'] = None,
+                 security_group_ids: Optional[Sequence[_builtins.str]] = None,
                  subnet_ids: Optional[Sequence[_builtins.str]] = None,
                  subnet_selection: Optional['outputs.EksSubnetSelection'] = None,
                  update_strategy: Optional[_builtins.str] = None,
+                 user_data: Optional[_builtins.str] = None,
+                 volumes: Optional[Sequence['outputs.EksVolume']] = None,
                  warm_pool: Optional['outputs.EksWarmPool'] = None):
         """
         An AWS EKS managed node group, as it stands.
 
         :param Union[_builtins.str, 'EksAmiType'] ami_type: The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-               instance types. Leave it out if the launch template names an AMI.
+               instance types. Leave it out if `imageId` or the launch template names an AMI.
         :param _builtins.str arn: The group's ARN.
+        :param _builtins.bool attach_cluster_security_group: Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
         :param Sequence[_builtins.str] auto_scaling_group_names: The names of the Auto Scaling groups behind it.
+        :param 'EksCapacityReservation' capacity_reservation: The reserved capacity that the instances use.
         :param _builtins.str cluster: The cluster's ARN or name. The ARN is safer: it fixes the region, and the account is checked against it.
-        :param 'EksLaunchTemplate' launch_template: The EC2 launch template of the nodes.
+        :param _builtins.bool detailed_monitoring: Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+        :param _builtins.bool efa: Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+        :param 'EksGeneratedLaunchTemplate' generated_launch_template: The launch template that was generated for the node settings, if the group has any.
+        :param Union[_builtins.str, 'EksImageFamily'] image_family: What `imageId` is built from, which decides how its nodes are told to join the cluster.
+        :param _builtins.str image_id: Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+        :param Mapping[str, _builtins.str] instance_tags: The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+               generated launch template they default to `tags`. An empty map gives none.
+        :param 'EksKubelet' kubelet: Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+        :param 'EksLaunchTemplate' launch_template: An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
+        :param 'EksMetadataOptions' metadata_options: Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
         :param 'EksNodeRepair' node_repair: The limits and exceptions of `autoRepair`. Left out, the group keeps those that it has, and so does a
                successor. An empty object removes them.
+        :param 'EksNodeRole' node_role: The boundary, further policies and tags of that generated role.
         :param _builtins.str node_role_arn: The ARN of the nodes' IAM role. By default a role is created with the three policies that nodes need,
                and deleted after the group.
+        :param _builtins.str node_role_name: The name of the nodes' IAM role, for attaching policies to it.
+        :param _builtins.str placement_group: The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
         :param _builtins.str region: The cluster's region. Defaults to the ARN's, or else to the provider's.
         :param _builtins.str release_version: The release of the machine image, such as `1.33.3-20250819`. `latest` is looked up in every run, and the nodes
                are upgraded when it has moved. By default the group keeps its release, and each roll takes the newest.
         :param 'EksRemoteAccess' remote_access: SSH access to the nodes.
+        :param 'EksRootVolume' root_volume: The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+               like it. An empty object gives an encrypted gp3 disk.
+        :param Sequence[_builtins.str] security_group_ids: The nodes' security groups, beside the cluster's.
         :param Sequence[_builtins.str] subnet_ids: The subnets of the nodes. Defaults to the cluster's own private subnets, or else to those of its VPC.
         :param 'EksSubnetSelection' subnet_selection: Chooses subnets from the cluster's VPC when the group is created, in place of `subnetIds`.
         :param Union[_builtins.str, 'EksUpdateStrategy'] update_strategy: Whether a roll launches new nodes before it removes old ones. Defaults to `DEFAULT`, which does.
+        :param _builtins.str user_data: What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+               script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+        :param Sequence['EksVolume'] volumes: Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
         :param 'EksWarmPool' warm_pool: Instances that have booted already, so that the group grows faster. Left out, the group keeps the pool that
                it has, and so does a successor. `enabled: false` removes it.
         """
@@ -980,28 +3385,62 @@ class EksDetails(dict):
             pulumi.set(__self__, "ami_type", ami_type)
         if arn is not None:
             pulumi.set(__self__, "arn", arn)
+        if attach_cluster_security_group is not None:
+            pulumi.set(__self__, "attach_cluster_security_group", attach_cluster_security_group)
         if auto_scaling_group_names is not None:
             pulumi.set(__self__, "auto_scaling_group_names", auto_scaling_group_names)
+        if capacity_reservation is not None:
+            pulumi.set(__self__, "capacity_reservation", capacity_reservation)
         if cluster is not None:
             pulumi.set(__self__, "cluster", cluster)
+        if detailed_monitoring is not None:
+            pulumi.set(__self__, "detailed_monitoring", detailed_monitoring)
+        if efa is not None:
+            pulumi.set(__self__, "efa", efa)
+        if generated_launch_template is not None:
+            pulumi.set(__self__, "generated_launch_template", generated_launch_template)
+        if image_family is not None:
+            pulumi.set(__self__, "image_family", image_family)
+        if image_id is not None:
+            pulumi.set(__self__, "image_id", image_id)
+        if instance_tags is not None:
+            pulumi.set(__self__, "instance_tags", instance_tags)
+        if kubelet is not None:
+            pulumi.set(__self__, "kubelet", kubelet)
         if launch_template is not None:
             pulumi.set(__self__, "launch_template", launch_template)
+        if metadata_options is not None:
+            pulumi.set(__self__, "metadata_options", metadata_options)
         if node_repair is not None:
             pulumi.set(__self__, "node_repair", node_repair)
+        if node_role is not None:
+            pulumi.set(__self__, "node_role", node_role)
         if node_role_arn is not None:
             pulumi.set(__self__, "node_role_arn", node_role_arn)
+        if node_role_name is not None:
+            pulumi.set(__self__, "node_role_name", node_role_name)
+        if placement_group is not None:
+            pulumi.set(__self__, "placement_group", placement_group)
         if region is not None:
             pulumi.set(__self__, "region", region)
         if release_version is not None:
             pulumi.set(__self__, "release_version", release_version)
         if remote_access is not None:
             pulumi.set(__self__, "remote_access", remote_access)
+        if root_volume is not None:
+            pulumi.set(__self__, "root_volume", root_volume)
+        if security_group_ids is not None:
+            pulumi.set(__self__, "security_group_ids", security_group_ids)
         if subnet_ids is not None:
             pulumi.set(__self__, "subnet_ids", subnet_ids)
         if subnet_selection is not None:
             pulumi.set(__self__, "subnet_selection", subnet_selection)
         if update_strategy is not None:
             pulumi.set(__self__, "update_strategy", update_strategy)
+        if user_data is not None:
+            pulumi.set(__self__, "user_data", user_data)
+        if volumes is not None:
+            pulumi.set(__self__, "volumes", volumes)
         if warm_pool is not None:
             pulumi.set(__self__, "warm_pool", warm_pool)
 
@@ -1010,7 +3449,7 @@ class EksDetails(dict):
     def ami_type(self) -> Optional[_builtins.str]:
         """
         The machine image. Defaults to the Amazon Linux 2023 image for the architecture and accelerator of the
-        instance types. Leave it out if the launch template names an AMI.
+        instance types. Leave it out if `imageId` or the launch template names an AMI.
         """
         return pulumi.get(self, "ami_type")
 
@@ -1023,12 +3462,28 @@ class EksDetails(dict):
         return pulumi.get(self, "arn")
 
     @_builtins.property
+    @pulumi.getter(name="attachClusterSecurityGroup")
+    def attach_cluster_security_group(self) -> Optional[_builtins.bool]:
+        """
+        Set it to false to give the nodes only `securityGroupIds`, which must then let them reach the control plane.
+        """
+        return pulumi.get(self, "attach_cluster_security_group")
+
+    @_builtins.property
     @pulumi.getter(name="autoScalingGroupNames")
     def auto_scaling_group_names(self) -> Optional[Sequence[_builtins.str]]:
         """
         The names of the Auto Scaling groups behind it.
         """
         return pulumi.get(self, "auto_scaling_group_names")
+
+    @_builtins.property
+    @pulumi.getter(name="capacityReservation")
+    def capacity_reservation(self) -> Optional['outputs.EksCapacityReservation']:
+        """
+        The reserved capacity that the instances use.
+        """
+        return pulumi.get(self, "capacity_reservation")
 
     @_builtins.property
     @pulumi.getter
@@ -1039,12 +3494,77 @@ class EksDetails(dict):
         return pulumi.get(self, "cluster")
 
     @_builtins.property
+    @pulumi.getter(name="detailedMonitoring")
+    def detailed_monitoring(self) -> Optional[_builtins.bool]:
+        """
+        Whether EC2 sends metrics to CloudWatch every minute, which is billed.
+        """
+        return pulumi.get(self, "detailed_monitoring")
+
+    @_builtins.property
+    @pulumi.getter
+    def efa(self) -> Optional[_builtins.bool]:
+        """
+        Whether each network card gets an Elastic Fabric Adapter. Pods need the EFA device plugin to use them.
+        """
+        return pulumi.get(self, "efa")
+
+    @_builtins.property
+    @pulumi.getter(name="generatedLaunchTemplate")
+    def generated_launch_template(self) -> Optional['outputs.EksGeneratedLaunchTemplate']:
+        """
+        The launch template that was generated for the node settings, if the group has any.
+        """
+        return pulumi.get(self, "generated_launch_template")
+
+    @_builtins.property
+    @pulumi.getter(name="imageFamily")
+    def image_family(self) -> Optional[_builtins.str]:
+        """
+        What `imageId` is built from, which decides how its nodes are told to join the cluster.
+        """
+        return pulumi.get(self, "image_family")
+
+    @_builtins.property
+    @pulumi.getter(name="imageId")
+    def image_id(self) -> Optional[_builtins.str]:
+        """
+        Your own AMI, in place of `amiType`, `releaseVersion` and `version`. It needs `imageFamily`.
+        """
+        return pulumi.get(self, "image_id")
+
+    @_builtins.property
+    @pulumi.getter(name="instanceTags")
+    def instance_tags(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        The tags of the instances, and of the volumes and network interfaces that they are launched with. In a
+        generated launch template they default to `tags`. An empty map gives none.
+        """
+        return pulumi.get(self, "instance_tags")
+
+    @_builtins.property
+    @pulumi.getter
+    def kubelet(self) -> Optional['outputs.EksKubelet']:
+        """
+        Settings of the kubelet. On Amazon Linux 2023 and Bottlerocket they need no `imageId`.
+        """
+        return pulumi.get(self, "kubelet")
+
+    @_builtins.property
     @pulumi.getter(name="launchTemplate")
     def launch_template(self) -> Optional['outputs.EksLaunchTemplate']:
         """
-        The EC2 launch template of the nodes.
+        An EC2 launch template of your own, in place of the one that node settings such as `rootVolume` generate.
         """
         return pulumi.get(self, "launch_template")
+
+    @_builtins.property
+    @pulumi.getter(name="metadataOptions")
+    def metadata_options(self) -> Optional['outputs.EksMetadataOptions']:
+        """
+        Who can reach the instance metadata service. An empty object gives IMDSv2 with one hop.
+        """
+        return pulumi.get(self, "metadata_options")
 
     @_builtins.property
     @pulumi.getter(name="nodeRepair")
@@ -1056,6 +3576,14 @@ class EksDetails(dict):
         return pulumi.get(self, "node_repair")
 
     @_builtins.property
+    @pulumi.getter(name="nodeRole")
+    def node_role(self) -> Optional['outputs.EksNodeRole']:
+        """
+        The boundary, further policies and tags of that generated role.
+        """
+        return pulumi.get(self, "node_role")
+
+    @_builtins.property
     @pulumi.getter(name="nodeRoleArn")
     def node_role_arn(self) -> Optional[_builtins.str]:
         """
@@ -1063,6 +3591,22 @@ class EksDetails(dict):
         and deleted after the group.
         """
         return pulumi.get(self, "node_role_arn")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeRoleName")
+    def node_role_name(self) -> Optional[_builtins.str]:
+        """
+        The name of the nodes' IAM role, for attaching policies to it.
+        """
+        return pulumi.get(self, "node_role_name")
+
+    @_builtins.property
+    @pulumi.getter(name="placementGroup")
+    def placement_group(self) -> Optional[_builtins.str]:
+        """
+        The name of an EC2 placement group. One with the strategy `cluster` needs subnets in one zone.
+        """
+        return pulumi.get(self, "placement_group")
 
     @_builtins.property
     @pulumi.getter
@@ -1090,6 +3634,23 @@ class EksDetails(dict):
         return pulumi.get(self, "remote_access")
 
     @_builtins.property
+    @pulumi.getter(name="rootVolume")
+    def root_volume(self) -> Optional['outputs.EksRootVolume']:
+        """
+        The disk whose size is `diskSizeGb`. On Bottlerocket that is the data volume, and the OS volume is encrypted
+        like it. An empty object gives an encrypted gp3 disk.
+        """
+        return pulumi.get(self, "root_volume")
+
+    @_builtins.property
+    @pulumi.getter(name="securityGroupIds")
+    def security_group_ids(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The nodes' security groups, beside the cluster's.
+        """
+        return pulumi.get(self, "security_group_ids")
+
+    @_builtins.property
     @pulumi.getter(name="subnetIds")
     def subnet_ids(self) -> Optional[Sequence[_builtins.str]]:
         """
@@ -1114,6 +3675,23 @@ class EksDetails(dict):
         return pulumi.get(self, "update_strategy")
 
     @_builtins.property
+    @pulumi.getter(name="userData")
+    def user_data(self) -> Optional[_builtins.str]:
+        """
+        What a node runs or reads before it joins, merged with what `kubelet` and EKS need. On Amazon Linux it is a
+        script, a cloud-config, a NodeConfig or a MIME document; on Bottlerocket TOML; on Windows PowerShell.
+        """
+        return pulumi.get(self, "user_data")
+
+    @_builtins.property
+    @pulumi.getter
+    def volumes(self) -> Optional[Sequence['outputs.EksVolume']]:
+        """
+        Further EBS volumes, which are deleted with their instance. They are neither formatted nor mounted.
+        """
+        return pulumi.get(self, "volumes")
+
+    @_builtins.property
     @pulumi.getter(name="warmPool")
     def warm_pool(self) -> Optional['outputs.EksWarmPool']:
         """
@@ -1121,6 +3699,321 @@ class EksDetails(dict):
         it has, and so does a successor. `enabled: false` removes it.
         """
         return pulumi.get(self, "warm_pool")
+
+
+@pulumi.output_type
+class EksGeneratedLaunchTemplate(dict):
+    """
+    The launch template that was generated for the group's node settings.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "clusterSecurityGroupId":
+            suggest = "cluster_security_group_id"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in EksGeneratedLaunchTemplate. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        EksGeneratedLaunchTemplate.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        EksGeneratedLaunchTemplate.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 name: _builtins.str,
+                 cluster_security_group_id: Optional[_builtins.str] = None,
+                 id: Optional[_builtins.str] = None):
+        """
+        The launch template that was generated for the group's node settings.
+
+        :param _builtins.str name: Its name.
+        :param _builtins.str cluster_security_group_id: The cluster's security group, which `attachClusterSecurityGroup` stands for.
+        :param _builtins.str id: Its id.
+        """
+        pulumi.set(__self__, "name", name)
+        if cluster_security_group_id is not None:
+            pulumi.set(__self__, "cluster_security_group_id", cluster_security_group_id)
+        if id is not None:
+            pulumi.set(__self__, "id", id)
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        Its name.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter(name="clusterSecurityGroupId")
+    def cluster_security_group_id(self) -> Optional[_builtins.str]:
+        """
+        The cluster's security group, which `attachClusterSecurityGroup` stands for.
+        """
+        return pulumi.get(self, "cluster_security_group_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def id(self) -> Optional[_builtins.str]:
+        """
+        Its id.
+        """
+        return pulumi.get(self, "id")
+
+
+@pulumi.output_type
+class EksKubelet(dict):
+    """
+    Settings of the kubelet. Give any others in `userData`.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "clusterDns":
+            suggest = "cluster_dns"
+        elif key == "containerLogMaxFiles":
+            suggest = "container_log_max_files"
+        elif key == "containerLogMaxSize":
+            suggest = "container_log_max_size"
+        elif key == "cpuManagerPolicy":
+            suggest = "cpu_manager_policy"
+        elif key == "evictionHard":
+            suggest = "eviction_hard"
+        elif key == "evictionSoft":
+            suggest = "eviction_soft"
+        elif key == "evictionSoftGracePeriod":
+            suggest = "eviction_soft_grace_period"
+        elif key == "imageGcHighThresholdPercent":
+            suggest = "image_gc_high_threshold_percent"
+        elif key == "imageGcLowThresholdPercent":
+            suggest = "image_gc_low_threshold_percent"
+        elif key == "kubeReserved":
+            suggest = "kube_reserved"
+        elif key == "maxPods":
+            suggest = "max_pods"
+        elif key == "nodeLabels":
+            suggest = "node_labels"
+        elif key == "podPidsLimit":
+            suggest = "pod_pids_limit"
+        elif key == "registerWithTaints":
+            suggest = "register_with_taints"
+        elif key == "systemReserved":
+            suggest = "system_reserved"
+        elif key == "topologyManagerPolicy":
+            suggest = "topology_manager_policy"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in EksKubelet. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        EksKubelet.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        EksKubelet.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 cluster_dns: Optional[Sequence[_builtins.str]] = None,
+                 container_log_max_files: Optional[_builtins.int] = None,
+                 container_log_max_size: Optional[_builtins.str] = None,
+                 cpu_manager_policy: Optional[_builtins.str] = None,
+                 eviction_hard: Optional[Mapping[str, _builtins.str]] = None,
+                 eviction_soft: Optional[Mapping[str, _builtins.str]] = None,
+                 eviction_soft_grace_period: Optional[Mapping[str, _builtins.str]] = None,
+                 image_gc_high_threshold_percent: Optional[_builtins.int] = None,
+                 image_gc_low_threshold_percent: Optional[_builtins.int] = None,
+                 kube_reserved: Optional[Mapping[str, _builtins.str]] = None,
+                 max_pods: Optional[_builtins.int] = None,
+                 node_labels: Optional[Mapping[str, _builtins.str]] = None,
+                 pod_pids_limit: Optional[_builtins.int] = None,
+                 register_with_taints: Optional[Sequence[_builtins.str]] = None,
+                 system_reserved: Optional[Mapping[str, _builtins.str]] = None,
+                 topology_manager_policy: Optional[_builtins.str] = None):
+        """
+        Settings of the kubelet. Give any others in `userData`.
+
+        :param Sequence[_builtins.str] cluster_dns: The addresses of the DNS servers that pods use.
+        :param _builtins.int container_log_max_files: The most log files of one container.
+        :param _builtins.str container_log_max_size: The size at which a container's log is rotated, such as `50Mi`.
+        :param _builtins.str cpu_manager_policy: `static` gives Guaranteed pods whole CPUs of their own, and `none` does not.
+        :param Mapping[str, _builtins.str] eviction_hard: The levels at which pods are evicted at once, such as `{"memory.available": "200Mi"}`.
+        :param Mapping[str, _builtins.str] eviction_soft: The levels at which pods are evicted after `evictionSoftGracePeriod`.
+        :param Mapping[str, _builtins.str] eviction_soft_grace_period: How long each signal of `evictionSoft` may last, such as `{"memory.available": "1m30s"}`.
+        :param _builtins.int image_gc_high_threshold_percent: The disk usage, in percent, at which unused images are removed.
+        :param _builtins.int image_gc_low_threshold_percent: The disk usage, in percent, at which that stops.
+        :param Mapping[str, _builtins.str] kube_reserved: What is set aside for Kubernetes' daemons, such as `{cpu: "250m", memory: "1Gi"}`.
+        :param _builtins.int max_pods: The most pods on a node. More than the instance has addresses for need the VPC CNI's prefix delegation.
+        :param Mapping[str, _builtins.str] node_labels: With `imageId`, the labels that a node joins with. Defaults to `labels`.
+        :param _builtins.int pod_pids_limit: The most processes in one pod.
+        :param Sequence[_builtins.str] register_with_taints: With `imageId`, the taints that a node joins with, each as `key=value:Effect`. Defaults to `taints`.
+        :param Mapping[str, _builtins.str] system_reserved: What is set aside for the operating system.
+        :param _builtins.str topology_manager_policy: `none`, `best-effort`, `restricted` or `single-numa-node`.
+        """
+        if cluster_dns is not None:
+            pulumi.set(__self__, "cluster_dns", cluster_dns)
+        if container_log_max_files is not None:
+            pulumi.set(__self__, "container_log_max_files", container_log_max_files)
+        if container_log_max_size is not None:
+            pulumi.set(__self__, "container_log_max_size", container_log_max_size)
+        if cpu_manager_policy is not None:
+            pulumi.set(__self__, "cpu_manager_policy", cpu_manager_policy)
+        if eviction_hard is not None:
+            pulumi.set(__self__, "eviction_hard", eviction_hard)
+        if eviction_soft is not None:
+            pulumi.set(__self__, "eviction_soft", eviction_soft)
+        if eviction_soft_grace_period is not None:
+            pulumi.set(__self__, "eviction_soft_grace_period", eviction_soft_grace_period)
+        if image_gc_high_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_high_threshold_percent", image_gc_high_threshold_percent)
+        if image_gc_low_threshold_percent is not None:
+            pulumi.set(__self__, "image_gc_low_threshold_percent", image_gc_low_threshold_percent)
+        if kube_reserved is not None:
+            pulumi.set(__self__, "kube_reserved", kube_reserved)
+        if max_pods is not None:
+            pulumi.set(__self__, "max_pods", max_pods)
+        if node_labels is not None:
+            pulumi.set(__self__, "node_labels", node_labels)
+        if pod_pids_limit is not None:
+            pulumi.set(__self__, "pod_pids_limit", pod_pids_limit)
+        if register_with_taints is not None:
+            pulumi.set(__self__, "register_with_taints", register_with_taints)
+        if system_reserved is not None:
+            pulumi.set(__self__, "system_reserved", system_reserved)
+        if topology_manager_policy is not None:
+            pulumi.set(__self__, "topology_manager_policy", topology_manager_policy)
+
+    @_builtins.property
+    @pulumi.getter(name="clusterDns")
+    def cluster_dns(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The addresses of the DNS servers that pods use.
+        """
+        return pulumi.get(self, "cluster_dns")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxFiles")
+    def container_log_max_files(self) -> Optional[_builtins.int]:
+        """
+        The most log files of one container.
+        """
+        return pulumi.get(self, "container_log_max_files")
+
+    @_builtins.property
+    @pulumi.getter(name="containerLogMaxSize")
+    def container_log_max_size(self) -> Optional[_builtins.str]:
+        """
+        The size at which a container's log is rotated, such as `50Mi`.
+        """
+        return pulumi.get(self, "container_log_max_size")
+
+    @_builtins.property
+    @pulumi.getter(name="cpuManagerPolicy")
+    def cpu_manager_policy(self) -> Optional[_builtins.str]:
+        """
+        `static` gives Guaranteed pods whole CPUs of their own, and `none` does not.
+        """
+        return pulumi.get(self, "cpu_manager_policy")
+
+    @_builtins.property
+    @pulumi.getter(name="evictionHard")
+    def eviction_hard(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        The levels at which pods are evicted at once, such as `{"memory.available": "200Mi"}`.
+        """
+        return pulumi.get(self, "eviction_hard")
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoft")
+    def eviction_soft(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        The levels at which pods are evicted after `evictionSoftGracePeriod`.
+        """
+        return pulumi.get(self, "eviction_soft")
+
+    @_builtins.property
+    @pulumi.getter(name="evictionSoftGracePeriod")
+    def eviction_soft_grace_period(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        How long each signal of `evictionSoft` may last, such as `{"memory.available": "1m30s"}`.
+        """
+        return pulumi.get(self, "eviction_soft_grace_period")
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcHighThresholdPercent")
+    def image_gc_high_threshold_percent(self) -> Optional[_builtins.int]:
+        """
+        The disk usage, in percent, at which unused images are removed.
+        """
+        return pulumi.get(self, "image_gc_high_threshold_percent")
+
+    @_builtins.property
+    @pulumi.getter(name="imageGcLowThresholdPercent")
+    def image_gc_low_threshold_percent(self) -> Optional[_builtins.int]:
+        """
+        The disk usage, in percent, at which that stops.
+        """
+        return pulumi.get(self, "image_gc_low_threshold_percent")
+
+    @_builtins.property
+    @pulumi.getter(name="kubeReserved")
+    def kube_reserved(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        What is set aside for Kubernetes' daemons, such as `{cpu: "250m", memory: "1Gi"}`.
+        """
+        return pulumi.get(self, "kube_reserved")
+
+    @_builtins.property
+    @pulumi.getter(name="maxPods")
+    def max_pods(self) -> Optional[_builtins.int]:
+        """
+        The most pods on a node. More than the instance has addresses for need the VPC CNI's prefix delegation.
+        """
+        return pulumi.get(self, "max_pods")
+
+    @_builtins.property
+    @pulumi.getter(name="nodeLabels")
+    def node_labels(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        With `imageId`, the labels that a node joins with. Defaults to `labels`.
+        """
+        return pulumi.get(self, "node_labels")
+
+    @_builtins.property
+    @pulumi.getter(name="podPidsLimit")
+    def pod_pids_limit(self) -> Optional[_builtins.int]:
+        """
+        The most processes in one pod.
+        """
+        return pulumi.get(self, "pod_pids_limit")
+
+    @_builtins.property
+    @pulumi.getter(name="registerWithTaints")
+    def register_with_taints(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        With `imageId`, the taints that a node joins with, each as `key=value:Effect`. Defaults to `taints`.
+        """
+        return pulumi.get(self, "register_with_taints")
+
+    @_builtins.property
+    @pulumi.getter(name="systemReserved")
+    def system_reserved(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        What is set aside for the operating system.
+        """
+        return pulumi.get(self, "system_reserved")
+
+    @_builtins.property
+    @pulumi.getter(name="topologyManagerPolicy")
+    def topology_manager_policy(self) -> Optional[_builtins.str]:
+        """
+        `none`, `best-effort`, `restricted` or `single-numa-node`.
+        """
+        return pulumi.get(self, "topology_manager_policy")
 
 
 @pulumi.output_type
@@ -1171,6 +4064,63 @@ class EksLaunchTemplate(dict):
         nodes roll when it has moved.
         """
         return pulumi.get(self, "version")
+
+
+@pulumi.output_type
+class EksMetadataOptions(dict):
+    """
+    Who can reach the instance metadata service.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "hopLimit":
+            suggest = "hop_limit"
+        elif key == "httpTokens":
+            suggest = "http_tokens"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in EksMetadataOptions. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        EksMetadataOptions.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        EksMetadataOptions.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 hop_limit: Optional[_builtins.int] = None,
+                 http_tokens: Optional[_builtins.str] = None):
+        """
+        Who can reach the instance metadata service.
+
+        :param _builtins.int hop_limit: How many network hops a token travels. The default of 1 keeps the node's role from pods that are not on the
+               host network, and 2 lets them use it.
+        :param Union[_builtins.str, 'EksHttpTokens'] http_tokens: Whether a request needs a token. Defaults to `required`.
+        """
+        if hop_limit is not None:
+            pulumi.set(__self__, "hop_limit", hop_limit)
+        if http_tokens is not None:
+            pulumi.set(__self__, "http_tokens", http_tokens)
+
+    @_builtins.property
+    @pulumi.getter(name="hopLimit")
+    def hop_limit(self) -> Optional[_builtins.int]:
+        """
+        How many network hops a token travels. The default of 1 keeps the node's role from pods that are not on the
+        host network, and 2 lets them use it.
+        """
+        return pulumi.get(self, "hop_limit")
+
+    @_builtins.property
+    @pulumi.getter(name="httpTokens")
+    def http_tokens(self) -> Optional[_builtins.str]:
+        """
+        Whether a request needs a token. Defaults to `required`.
+        """
+        return pulumi.get(self, "http_tokens")
 
 
 @pulumi.output_type
@@ -1350,6 +4300,73 @@ class EksNodeRepairOverride(dict):
 
 
 @pulumi.output_type
+class EksNodeRole(dict):
+    """
+    Settings of the role that is generated when `nodeRoleArn` is left out.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "extraPolicyArns":
+            suggest = "extra_policy_arns"
+        elif key == "permissionsBoundaryArn":
+            suggest = "permissions_boundary_arn"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in EksNodeRole. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        EksNodeRole.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        EksNodeRole.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 extra_policy_arns: Optional[Sequence[_builtins.str]] = None,
+                 permissions_boundary_arn: Optional[_builtins.str] = None,
+                 tags: Optional[Mapping[str, _builtins.str]] = None):
+        """
+        Settings of the role that is generated when `nodeRoleArn` is left out.
+
+        :param Sequence[_builtins.str] extra_policy_arns: The ARNs of managed policies to attach, beside the three that nodes need.
+        :param _builtins.str permissions_boundary_arn: The ARN of the policy that is the role's permissions boundary. The role is created with it.
+        :param Mapping[str, _builtins.str] tags: The role's tags.
+        """
+        if extra_policy_arns is not None:
+            pulumi.set(__self__, "extra_policy_arns", extra_policy_arns)
+        if permissions_boundary_arn is not None:
+            pulumi.set(__self__, "permissions_boundary_arn", permissions_boundary_arn)
+        if tags is not None:
+            pulumi.set(__self__, "tags", tags)
+
+    @_builtins.property
+    @pulumi.getter(name="extraPolicyArns")
+    def extra_policy_arns(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The ARNs of managed policies to attach, beside the three that nodes need.
+        """
+        return pulumi.get(self, "extra_policy_arns")
+
+    @_builtins.property
+    @pulumi.getter(name="permissionsBoundaryArn")
+    def permissions_boundary_arn(self) -> Optional[_builtins.str]:
+        """
+        The ARN of the policy that is the role's permissions boundary. The role is created with it.
+        """
+        return pulumi.get(self, "permissions_boundary_arn")
+
+    @_builtins.property
+    @pulumi.getter
+    def tags(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        The role's tags.
+        """
+        return pulumi.get(self, "tags")
+
+
+@pulumi.output_type
 class EksRemoteAccess(dict):
     """
     SSH access to the nodes.
@@ -1383,8 +4400,8 @@ class EksRemoteAccess(dict):
         SSH access to the nodes.
 
         :param _builtins.str ssh_key_name: The name of the EC2 key pair.
-        :param _builtins.bool allow_from_anywhere: Must be true if no security group is given, since AWS then opens SSH to the whole internet.
-        :param Sequence[_builtins.str] source_security_group_ids: The security groups that may connect.
+        :param _builtins.bool allow_from_anywhere: Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
+        :param Sequence[_builtins.str] source_security_group_ids: The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
         """
         pulumi.set(__self__, "ssh_key_name", ssh_key_name)
         if allow_from_anywhere is not None:
@@ -1404,7 +4421,7 @@ class EksRemoteAccess(dict):
     @pulumi.getter(name="allowFromAnywhere")
     def allow_from_anywhere(self) -> Optional[_builtins.bool]:
         """
-        Must be true if no security group is given, since AWS then opens SSH to the whole internet.
+        Must be true if there is no security group and no node setting, since AWS then opens SSH to the whole internet.
         """
         return pulumi.get(self, "allow_from_anywhere")
 
@@ -1412,9 +4429,100 @@ class EksRemoteAccess(dict):
     @pulumi.getter(name="sourceSecurityGroupIds")
     def source_security_group_ids(self) -> Optional[Sequence[_builtins.str]]:
         """
-        The security groups that may connect.
+        The security groups that may connect. With node settings, admit port 22 in one of `securityGroupIds` instead.
         """
         return pulumi.get(self, "source_security_group_ids")
+
+
+@pulumi.output_type
+class EksRootVolume(dict):
+    """
+    The disk that holds a node's images and pods.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "kmsKeyId":
+            suggest = "kms_key_id"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in EksRootVolume. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        EksRootVolume.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        EksRootVolume.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 encrypted: Optional[_builtins.bool] = None,
+                 iops: Optional[_builtins.int] = None,
+                 kms_key_id: Optional[_builtins.str] = None,
+                 throughput: Optional[_builtins.int] = None,
+                 type: Optional[_builtins.str] = None):
+        """
+        The disk that holds a node's images and pods.
+
+        :param _builtins.bool encrypted: Whether it is encrypted. Defaults to true.
+        :param _builtins.int iops: Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        :param _builtins.str kms_key_id: The KMS key, in place of the account's default for EBS. Its policy must let the role
+               `AWSServiceRoleForAutoScaling` use it and create grants.
+        :param _builtins.int throughput: Its MiB per second, for `gp3`.
+        :param Union[_builtins.str, 'EksVolumeType'] type: The volume's type. Defaults to `gp3`.
+        """
+        if encrypted is not None:
+            pulumi.set(__self__, "encrypted", encrypted)
+        if iops is not None:
+            pulumi.set(__self__, "iops", iops)
+        if kms_key_id is not None:
+            pulumi.set(__self__, "kms_key_id", kms_key_id)
+        if throughput is not None:
+            pulumi.set(__self__, "throughput", throughput)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter
+    def encrypted(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is encrypted. Defaults to true.
+        """
+        return pulumi.get(self, "encrypted")
+
+    @_builtins.property
+    @pulumi.getter
+    def iops(self) -> Optional[_builtins.int]:
+        """
+        Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        """
+        return pulumi.get(self, "iops")
+
+    @_builtins.property
+    @pulumi.getter(name="kmsKeyId")
+    def kms_key_id(self) -> Optional[_builtins.str]:
+        """
+        The KMS key, in place of the account's default for EBS. Its policy must let the role
+        `AWSServiceRoleForAutoScaling` use it and create grants.
+        """
+        return pulumi.get(self, "kms_key_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def throughput(self) -> Optional[_builtins.int]:
+        """
+        Its MiB per second, for `gp3`.
+        """
+        return pulumi.get(self, "throughput")
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> Optional[_builtins.str]:
+        """
+        The volume's type. Defaults to `gp3`.
+        """
+        return pulumi.get(self, "type")
 
 
 @pulumi.output_type
@@ -1494,6 +4602,138 @@ class EksSubnetSelection(dict):
     def type(self) -> Optional[_builtins.str]:
         """
         The kind of subnet. Defaults to `PRIVATE`, unless `groupName` is given.
+        """
+        return pulumi.get(self, "type")
+
+
+@pulumi.output_type
+class EksVolume(dict):
+    """
+    A further EBS volume of each node.
+    """
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "deviceName":
+            suggest = "device_name"
+        elif key == "kmsKeyId":
+            suggest = "kms_key_id"
+        elif key == "sizeGb":
+            suggest = "size_gb"
+        elif key == "snapshotId":
+            suggest = "snapshot_id"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in EksVolume. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        EksVolume.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        EksVolume.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 device_name: _builtins.str,
+                 encrypted: Optional[_builtins.bool] = None,
+                 iops: Optional[_builtins.int] = None,
+                 kms_key_id: Optional[_builtins.str] = None,
+                 size_gb: Optional[_builtins.int] = None,
+                 snapshot_id: Optional[_builtins.str] = None,
+                 throughput: Optional[_builtins.int] = None,
+                 type: Optional[_builtins.str] = None):
+        """
+        A further EBS volume of each node.
+
+        :param _builtins.str device_name: The device, such as `/dev/xvdf`.
+        :param _builtins.bool encrypted: Whether it is encrypted. Defaults to true.
+        :param _builtins.int iops: Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        :param _builtins.str kms_key_id: The KMS key, in place of the account's default for EBS. Its policy must let the role
+               `AWSServiceRoleForAutoScaling` use it and create grants.
+        :param _builtins.int size_gb: Its size in GiB. Defaults to the snapshot's.
+        :param _builtins.str snapshot_id: The snapshot that it starts from.
+        :param _builtins.int throughput: Its MiB per second, for `gp3`.
+        :param Union[_builtins.str, 'EksVolumeType'] type: The volume's type. Defaults to `gp3`.
+        """
+        pulumi.set(__self__, "device_name", device_name)
+        if encrypted is not None:
+            pulumi.set(__self__, "encrypted", encrypted)
+        if iops is not None:
+            pulumi.set(__self__, "iops", iops)
+        if kms_key_id is not None:
+            pulumi.set(__self__, "kms_key_id", kms_key_id)
+        if size_gb is not None:
+            pulumi.set(__self__, "size_gb", size_gb)
+        if snapshot_id is not None:
+            pulumi.set(__self__, "snapshot_id", snapshot_id)
+        if throughput is not None:
+            pulumi.set(__self__, "throughput", throughput)
+        if type is not None:
+            pulumi.set(__self__, "type", type)
+
+    @_builtins.property
+    @pulumi.getter(name="deviceName")
+    def device_name(self) -> _builtins.str:
+        """
+        The device, such as `/dev/xvdf`.
+        """
+        return pulumi.get(self, "device_name")
+
+    @_builtins.property
+    @pulumi.getter
+    def encrypted(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is encrypted. Defaults to true.
+        """
+        return pulumi.get(self, "encrypted")
+
+    @_builtins.property
+    @pulumi.getter
+    def iops(self) -> Optional[_builtins.int]:
+        """
+        Its operations per second: optional for `gp3`, and required for `io1` and `io2`.
+        """
+        return pulumi.get(self, "iops")
+
+    @_builtins.property
+    @pulumi.getter(name="kmsKeyId")
+    def kms_key_id(self) -> Optional[_builtins.str]:
+        """
+        The KMS key, in place of the account's default for EBS. Its policy must let the role
+        `AWSServiceRoleForAutoScaling` use it and create grants.
+        """
+        return pulumi.get(self, "kms_key_id")
+
+    @_builtins.property
+    @pulumi.getter(name="sizeGb")
+    def size_gb(self) -> Optional[_builtins.int]:
+        """
+        Its size in GiB. Defaults to the snapshot's.
+        """
+        return pulumi.get(self, "size_gb")
+
+    @_builtins.property
+    @pulumi.getter(name="snapshotId")
+    def snapshot_id(self) -> Optional[_builtins.str]:
+        """
+        The snapshot that it starts from.
+        """
+        return pulumi.get(self, "snapshot_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def throughput(self) -> Optional[_builtins.int]:
+        """
+        Its MiB per second, for `gp3`.
+        """
+        return pulumi.get(self, "throughput")
+
+    @_builtins.property
+    @pulumi.getter
+    def type(self) -> Optional[_builtins.str]:
+        """
+        The volume's type. Defaults to `gp3`.
         """
         return pulumi.get(self, "type")
 
@@ -7769,9 +11009,9 @@ class Upgrade(dict):
 
         :param _builtins.bool force: Whether a roll in place goes on when a PodDisruptionBudget stands in its way. Defaults to false.
         :param _builtins.int max_surge: The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-               where the cloud lets that be set.
+               or the cloud's own default.
         :param _builtins.int max_unavailable: The most nodes that may be out of service at once. A replacement takes any only when it gets no extra machine.
-        :param _builtins.int max_unavailable_percentage: The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+        :param _builtins.int max_unavailable_percentage: The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
         :param Union[_builtins.str, 'UpgradeStrategy'] strategy: What a change does that needs new nodes. It defaults to `REPLACE` for a group that this provider has created under
                a generated name and may drain and delete, and to `IN_PLACE` for any other.
         """
@@ -7799,7 +11039,7 @@ class Upgrade(dict):
     def max_surge(self) -> Optional[_builtins.int]:
         """
         The most extra machines. Without it a replacement takes as many as the cloud gives, and a roll in place takes 1
-        where the cloud lets that be set.
+        or the cloud's own default.
         """
         return pulumi.get(self, "max_surge")
 
@@ -7815,7 +11055,7 @@ class Upgrade(dict):
     @pulumi.getter(name="maxUnavailablePercentage")
     def max_unavailable_percentage(self) -> Optional[_builtins.int]:
         """
-        The same as a percentage of the group, in place of `maxUnavailable`. EKS only.
+        The same as a percentage of the group, in place of `maxUnavailable`. Not on every cloud.
         """
         return pulumi.get(self, "max_unavailable_percentage")
 

@@ -22,6 +22,7 @@ __all__ = ['ProviderArgs', 'Provider']
 class ProviderArgs:
     def __init__(__self__, *,
                  aws: pulumi.Input[Optional['AwsSettingsArgs']] = None,
+                 azure: pulumi.Input[Optional['AzureSettingsArgs']] = None,
                  duplo: pulumi.Input[Optional['DuploSettingsArgs']] = None,
                  google: pulumi.Input[Optional['GoogleSettingsArgs']] = None,
                  scaleway: pulumi.Input[Optional['ScalewaySettingsArgs']] = None):
@@ -29,6 +30,8 @@ class ProviderArgs:
         The set of arguments for constructing a Provider resource.
 
         :param pulumi.Input['AwsSettingsArgs'] aws: How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
+        :param pulumi.Input['AzureSettingsArgs'] azure: How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+               the `AZURE_` variables of Azure's SDKs, and from `az login`.
         :param pulumi.Input['DuploSettingsArgs'] duplo: How to reach DuploCloud.
         :param pulumi.Input['GoogleSettingsArgs'] google: How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
                application default credentials.
@@ -36,6 +39,8 @@ class ProviderArgs:
         """
         if aws is not None:
             pulumi.set(__self__, "aws", aws)
+        if azure is not None:
+            pulumi.set(__self__, "azure", azure)
         if duplo is not None:
             pulumi.set(__self__, "duplo", duplo)
         if google is not None:
@@ -54,6 +59,19 @@ class ProviderArgs:
     @aws.setter
     def aws(self, value: pulumi.Input[Optional['AwsSettingsArgs']]):
         pulumi.set(self, "aws", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def azure(self) -> pulumi.Input[Optional['AzureSettingsArgs']]:
+        """
+        How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+        the `AZURE_` variables of Azure's SDKs, and from `az login`.
+        """
+        return pulumi.get(self, "azure")
+
+    @azure.setter
+    def azure(self, value: pulumi.Input[Optional['AzureSettingsArgs']]):
+        pulumi.set(self, "azure", value)
 
     @_builtins.property
     @pulumi.getter
@@ -100,6 +118,7 @@ class Provider(pulumi.ProviderResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  aws: pulumi.Input[Optional[Union['AwsSettingsArgs', 'AwsSettingsArgsDict', 'outputs.AwsSettings']]] = None,
+                 azure: pulumi.Input[Optional[Union['AzureSettingsArgs', 'AzureSettingsArgsDict', 'outputs.AzureSettings']]] = None,
                  duplo: pulumi.Input[Optional[Union['DuploSettingsArgs', 'DuploSettingsArgsDict', 'outputs.DuploSettings']]] = None,
                  google: pulumi.Input[Optional[Union['GoogleSettingsArgs', 'GoogleSettingsArgsDict', 'outputs.GoogleSettings']]] = None,
                  scaleway: pulumi.Input[Optional[Union['ScalewaySettingsArgs', 'ScalewaySettingsArgsDict', 'outputs.ScalewaySettings']]] = None,
@@ -110,6 +129,8 @@ class Provider(pulumi.ProviderResource):
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
         :param pulumi.Input[Union['AwsSettingsArgs', 'AwsSettingsArgsDict', 'outputs.AwsSettings']] aws: How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
+        :param pulumi.Input[Union['AzureSettingsArgs', 'AzureSettingsArgsDict', 'outputs.AzureSettings']] azure: How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+               the `AZURE_` variables of Azure's SDKs, and from `az login`.
         :param pulumi.Input[Union['DuploSettingsArgs', 'DuploSettingsArgsDict', 'outputs.DuploSettings']] duplo: How to reach DuploCloud.
         :param pulumi.Input[Union['GoogleSettingsArgs', 'GoogleSettingsArgsDict', 'outputs.GoogleSettings']] google: How to reach Google Cloud. Whatever is left out comes from the variables that `@pulumi/gcp` reads, and from the
                application default credentials.
@@ -140,6 +161,7 @@ class Provider(pulumi.ProviderResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  aws: pulumi.Input[Optional[Union['AwsSettingsArgs', 'AwsSettingsArgsDict', 'outputs.AwsSettings']]] = None,
+                 azure: pulumi.Input[Optional[Union['AzureSettingsArgs', 'AzureSettingsArgsDict', 'outputs.AzureSettings']]] = None,
                  duplo: pulumi.Input[Optional[Union['DuploSettingsArgs', 'DuploSettingsArgsDict', 'outputs.DuploSettings']]] = None,
                  google: pulumi.Input[Optional[Union['GoogleSettingsArgs', 'GoogleSettingsArgsDict', 'outputs.GoogleSettings']]] = None,
                  scaleway: pulumi.Input[Optional[Union['ScalewaySettingsArgs', 'ScalewaySettingsArgsDict', 'outputs.ScalewaySettings']]] = None,
@@ -153,6 +175,7 @@ class Provider(pulumi.ProviderResource):
             __props__ = ProviderArgs.__new__(ProviderArgs)
 
             __props__.__dict__["aws"] = pulumi.Output.from_input(aws).apply(pulumi.runtime.to_json) if aws is not None else None
+            __props__.__dict__["azure"] = pulumi.Output.from_input(azure).apply(pulumi.runtime.to_json) if azure is not None else None
             __props__.__dict__["duplo"] = pulumi.Output.from_input(duplo).apply(pulumi.runtime.to_json) if duplo is not None else None
             __props__.__dict__["google"] = pulumi.Output.from_input(google).apply(pulumi.runtime.to_json) if google is not None else None
             __props__.__dict__["scaleway"] = pulumi.Output.from_input(scaleway).apply(pulumi.runtime.to_json) if scaleway is not None else None

@@ -29,7 +29,8 @@ use std::{sync::Arc, time::Duration};
 
 use nodegroup_group::{
     Accepted, Access, Cloud, Faults, Fleet, ForcedReplacement, Fresh, Group, Groups, Growth, Machine, Naming,
-    NodeExtras, PathSet, Progress, ReservedLabel, Result, Run, Selector, Shared, Spec, Spread, Step, Table, Unmodelled,
+    NodeExtras, Path, PathSet, Progress, ReservedLabel, Result, Run, Selector, Shared, Spec, Spread, Step, Table,
+    Unmodelled,
 };
 
 use self::{compute::Compute, google::Google, id::Place, table::Call};
@@ -116,6 +117,10 @@ impl Cloud for Gke {
 
     fn spread(spec: &Spec<Self>) -> Spread {
         zones::spread(spec)
+    }
+
+    fn input_that_removes_nodes(desired: &Spec<Self>, observed: &Spec<Self>) -> Option<Path> {
+        zones::takes_nodes_from_a_zone(desired, observed).then(|| "gke.nodeLocations".into())
     }
 
     fn growth(spec: &Spec<Self>) -> Growth {

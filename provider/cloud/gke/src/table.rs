@@ -100,7 +100,7 @@ fn pool() -> Vec<Field<Call>> {
             .changes_spread()
             .stays()
             .compare(Compare::Set)
-            .note("The nodes of a zone that is taken out go."),
+            .note("A change that takes nodes from a zone replaces the group under upgrade.strategy REPLACE."),
         Field::live("gke.sizesPerZone", Call::Autoscaling).changes_spread().or(false),
         Field::live("gke.locationPolicy", Call::Autoscaling).server_filled(),
         Field::live("gke.autoprovisioned", Call::Autoscaling).server_filled(),

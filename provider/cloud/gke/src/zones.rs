@@ -69,6 +69,14 @@ pub fn fill(mut sizes: Vec<u32>, total: u32) -> Vec<u32> {
     sizes
 }
 
+/// Whether a change of zones takes one out, or spreads a fixed total over more of them.
+pub fn takes_nodes_from_a_zone(desired: &Spec<Gke>, observed: &Spec<Gke>) -> bool {
+    let (new, old) = (&desired.block.node_locations, &observed.block.node_locations);
+    let is_levelled =
+        new.len() > old.len() && !desired.sizes().autoscaling && nodes_in_each(desired) < nodes_in_each(observed);
+    is_levelled || !new.is_empty() && old.iter().any(|zone| !new.contains(zone))
+}
+
 /// Warns where a fixed total is spread over more zones, so that the old ones lose nodes.
 pub fn warn_of_levelling(Step { live, target, .. }: &Step<'_, Gke>, faults: &mut Faults) {
     let (each, fullest) = (nodes_in_each(target), live.record.fullest_zone);

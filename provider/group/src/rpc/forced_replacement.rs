@@ -18,13 +18,17 @@ impl<C: Cloud> Handler<C> {
         let has_fixed_name = self.run_context().notes(&context.urn).has_fixed_name();
         // Where the cloud has given a reason of its own, another strategy would not keep the group.
         let is_forced = compared.changes.replacing().iter().any(|change| change.reason.is_some());
-        if compared.changes.rolls()
+        let removing = C::input_that_removes_nodes(&compared.news.spec, &compared.observed);
+        let takes_nodes = |change: &Change<C::Call>| {
+            matches!(change.effect, Effect::Roll(_)) || removing.as_ref() == Some(&change.path)
+        };
+        if compared.changes.iter().any(takes_nodes)
             && !is_forced
             && strategy::of(&compared.news.spec, compared.hidden.upgrade_strategy, has_fixed_name)?
                 == UpgradeStrategy::Replace
         {
-            let rolls = compared.changes.0.iter_mut().filter(|change| matches!(change.effect, Effect::Roll(_)));
-            rolls.for_each(|change| replace(change, strategy::REASON));
+            let changes = compared.changes.0.iter_mut().filter(|change| takes_nodes(change));
+            changes.for_each(|change| replace(change, strategy::REASON));
         }
         Ok(())
     }

@@ -2,6 +2,264 @@
 // *** Do not edit by hand unless you're certain you know what you are doing! ***
 
 
+export const AksCpuManagerPolicy = {
+    None: "none",
+    Static: "static",
+} as const;
+
+/**
+ * How the kubelet gives CPUs to containers.
+ */
+export type AksCpuManagerPolicy = (typeof AksCpuManagerPolicy)[keyof typeof AksCpuManagerPolicy];
+
+export const AksDranetMode = {
+    Unmanaged: "Unmanaged",
+    Managed: "Managed",
+} as const;
+
+/**
+ * Whether AKS installs and runs DRANET.
+ */
+export type AksDranetMode = (typeof AksDranetMode)[keyof typeof AksDranetMode];
+
+export const AksEvictionPolicy = {
+    Delete: "Delete",
+    Deallocate: "Deallocate",
+} as const;
+
+/**
+ * What becomes of a Spot machine that Azure takes back: `Deallocate` stops it and keeps its disk.
+ */
+export type AksEvictionPolicy = (typeof AksEvictionPolicy)[keyof typeof AksEvictionPolicy];
+
+export const AksGpuDriver = {
+    Install: "Install",
+    None: "None",
+} as const;
+
+/**
+ * Whether AKS installs the GPU driver.
+ */
+export type AksGpuDriver = (typeof AksGpuDriver)[keyof typeof AksGpuDriver];
+
+export const AksGpuInstanceProfile = {
+    MIG1g: "MIG1g",
+    MIG2g: "MIG2g",
+    MIG3g: "MIG3g",
+    MIG4g: "MIG4g",
+    MIG7g: "MIG7g",
+} as const;
+
+/**
+ * The size of the instances that a GPU is divided into.
+ */
+export type AksGpuInstanceProfile = (typeof AksGpuInstanceProfile)[keyof typeof AksGpuInstanceProfile];
+
+export const AksGpuManagementMode = {
+    Unmanaged: "Unmanaged",
+    Managed: "Managed",
+} as const;
+
+/**
+ * Whether AKS also installs and runs NVIDIA's device plugin and metrics.
+ */
+export type AksGpuManagementMode = (typeof AksGpuManagementMode)[keyof typeof AksGpuManagementMode];
+
+export const AksKubeletDiskType = {
+    Os: "OS",
+    Temporary: "Temporary",
+} as const;
+
+/**
+ * A disk for the kubelet's data: the root disk, or the machine's temporary one.
+ */
+export type AksKubeletDiskType = (typeof AksKubeletDiskType)[keyof typeof AksKubeletDiskType];
+
+export const AksLocalDnsForwardDestination = {
+    ClusterCoreDNS: "ClusterCoreDNS",
+    VnetDNS: "VnetDNS",
+} as const;
+
+/**
+ * The server behind the cache.
+ */
+export type AksLocalDnsForwardDestination = (typeof AksLocalDnsForwardDestination)[keyof typeof AksLocalDnsForwardDestination];
+
+export const AksLocalDnsForwardPolicy = {
+    Sequential: "Sequential",
+    RoundRobin: "RoundRobin",
+    Random: "Random",
+} as const;
+
+/**
+ * How one of several servers is chosen.
+ */
+export type AksLocalDnsForwardPolicy = (typeof AksLocalDnsForwardPolicy)[keyof typeof AksLocalDnsForwardPolicy];
+
+export const AksLocalDnsMode = {
+    Preferred: "Preferred",
+    Required: "Required",
+    Disabled: "Disabled",
+} as const;
+
+/**
+ * Whether the nodes have a DNS cache: `Preferred` gives them one where AKS finds that they can have it.
+ */
+export type AksLocalDnsMode = (typeof AksLocalDnsMode)[keyof typeof AksLocalDnsMode];
+
+export const AksLocalDnsProtocol = {
+    PreferUDP: "PreferUDP",
+    ForceTCP: "ForceTCP",
+} as const;
+
+/**
+ * How the cache reaches the server behind it.
+ */
+export type AksLocalDnsProtocol = (typeof AksLocalDnsProtocol)[keyof typeof AksLocalDnsProtocol];
+
+export const AksLocalDnsQueryLogging = {
+    Error: "Error",
+    Log: "Log",
+} as const;
+
+/**
+ * Which queries are logged: those that fail, or all.
+ */
+export type AksLocalDnsQueryLogging = (typeof AksLocalDnsQueryLogging)[keyof typeof AksLocalDnsQueryLogging];
+
+export const AksLocalDnsServeStale = {
+    Verify: "Verify",
+    Immediate: "Immediate",
+    Disable: "Disable",
+} as const;
+
+/**
+ * When an answer that has expired is served: after a try to renew it, at once, or never.
+ */
+export type AksLocalDnsServeStale = (typeof AksLocalDnsServeStale)[keyof typeof AksLocalDnsServeStale];
+
+export const AksMode = {
+    System: "System",
+    User: "User",
+} as const;
+
+/**
+ * What a pool is for. A cluster keeps at least one `System` pool, which its own pods prefer.
+ */
+export type AksMode = (typeof AksMode)[keyof typeof AksMode];
+
+export const AksOsDiskType = {
+    Managed: "Managed",
+    Ephemeral: "Ephemeral",
+} as const;
+
+/**
+ * A kind of root disk: one in Azure's storage, or one on the machine itself.
+ */
+export type AksOsDiskType = (typeof AksOsDiskType)[keyof typeof AksOsDiskType];
+
+export const AksOsSku = {
+    Ubuntu: "Ubuntu",
+    Ubuntu2204: "Ubuntu2204",
+    Ubuntu2404: "Ubuntu2404",
+    AzureLinux: "AzureLinux",
+    AzureLinux3: "AzureLinux3",
+    AzureContainerLinux: "AzureContainerLinux",
+    CBLMariner: "CBLMariner",
+    Windows2019: "Windows2019",
+    Windows2022: "Windows2022",
+    Windows2025: "Windows2025",
+} as const;
+
+/**
+ * A family of node images. `CBLMariner` is the old name of `AzureLinux`.
+ */
+export type AksOsSku = (typeof AksOsSku)[keyof typeof AksOsSku];
+
+export const AksOsType = {
+    Linux: "Linux",
+    Windows: "Windows",
+} as const;
+
+/**
+ * An operating system.
+ */
+export type AksOsType = (typeof AksOsType)[keyof typeof AksOsType];
+
+export const AksPodIpAllocationMode = {
+    DynamicIndividual: "DynamicIndividual",
+    StaticBlock: "StaticBlock",
+} as const;
+
+/**
+ * How pods get their addresses: one by one, or from blocks that each node holds.
+ */
+export type AksPodIpAllocationMode = (typeof AksPodIpAllocationMode)[keyof typeof AksPodIpAllocationMode];
+
+export const AksPortProtocol = {
+    Tcp: "TCP",
+    Udp: "UDP",
+} as const;
+
+/**
+ * The protocol of a port.
+ */
+export type AksPortProtocol = (typeof AksPortProtocol)[keyof typeof AksPortProtocol];
+
+export const AksScaleDownMode = {
+    Delete: "Delete",
+    Deallocate: "Deallocate",
+} as const;
+
+/**
+ * What becomes of a machine that is taken away: `Deallocate` stops it and keeps its disk.
+ */
+export type AksScaleDownMode = (typeof AksScaleDownMode)[keyof typeof AksScaleDownMode];
+
+export const AksSshAccess = {
+    LocalUser: "LocalUser",
+    Disabled: "Disabled",
+    EntraId: "EntraId",
+} as const;
+
+/**
+ * Who may log in to a node over SSH.
+ */
+export type AksSshAccess = (typeof AksSshAccess)[keyof typeof AksSshAccess];
+
+export const AksTopologyManagerPolicy = {
+    None: "none",
+    BestEffort: "best-effort",
+    Restricted: "restricted",
+    SingleNumaNode: "single-numa-node",
+} as const;
+
+/**
+ * How the kubelet keeps a pod's CPUs and devices together.
+ */
+export type AksTopologyManagerPolicy = (typeof AksTopologyManagerPolicy)[keyof typeof AksTopologyManagerPolicy];
+
+export const AksUndrainableNodeBehavior = {
+    Schedule: "Schedule",
+    Cordon: "Cordon",
+} as const;
+
+/**
+ * What a roll does with a node that it cannot drain: `Cordon` sets it aside and goes on.
+ */
+export type AksUndrainableNodeBehavior = (typeof AksUndrainableNodeBehavior)[keyof typeof AksUndrainableNodeBehavior];
+
+export const AksWorkloadRuntime = {
+    OCIContainer: "OCIContainer",
+    WasmWasi: "WasmWasi",
+    KataVmIsolation: "KataVmIsolation",
+} as const;
+
+/**
+ * A kind of workload: ordinary containers, WebAssembly, or containers in virtual machines of their own.
+ */
+export type AksWorkloadRuntime = (typeof AksWorkloadRuntime)[keyof typeof AksWorkloadRuntime];
+
 export const CapacityType = {
     /**
      * Ordinary machines.
@@ -185,6 +443,46 @@ export const EksAmiType = {
  */
 export type EksAmiType = (typeof EksAmiType)[keyof typeof EksAmiType];
 
+export const EksHttpTokens = {
+    /**
+     * Only IMDSv2 is served.
+     */
+    Required: "required",
+    /**
+     * IMDSv1 is served too.
+     */
+    Optional: "optional",
+} as const;
+
+/**
+ * Whether a request to the instance metadata service needs a token.
+ */
+export type EksHttpTokens = (typeof EksHttpTokens)[keyof typeof EksHttpTokens];
+
+export const EksImageFamily = {
+    /**
+     * EKS's Amazon Linux 2023, or another image that runs nodeadm.
+     */
+    Al2023: "AL2023",
+    /**
+     * Bottlerocket.
+     */
+    Bottlerocket: "BOTTLEROCKET",
+    /**
+     * EKS's Windows Server.
+     */
+    Windows: "WINDOWS",
+    /**
+     * Anything else. `userData` is sent as it is, and must join the node to the cluster.
+     */
+    Custom: "CUSTOM",
+} as const;
+
+/**
+ * What a custom AMI is built from.
+ */
+export type EksImageFamily = (typeof EksImageFamily)[keyof typeof EksImageFamily];
+
 export const EksRepairAction = {
     Replace: "Replace",
     Reboot: "Reboot",
@@ -195,6 +493,26 @@ export const EksRepairAction = {
  * What EKS does to an unhealthy node. Actions that AWS adds later are accepted as text.
  */
 export type EksRepairAction = (typeof EksRepairAction)[keyof typeof EksRepairAction];
+
+export const EksReservationPreference = {
+    /**
+     * Where one fits.
+     */
+    Open: "open",
+    /**
+     * Never.
+     */
+    None: "none",
+    /**
+     * Always, so that no instance is launched without one.
+     */
+    CapacityReservationsOnly: "capacity-reservations-only",
+} as const;
+
+/**
+ * Whether instances use open capacity reservations.
+ */
+export type EksReservationPreference = (typeof EksReservationPreference)[keyof typeof EksReservationPreference];
 
 export const EksSubnetType = {
     /**
@@ -226,6 +544,21 @@ export const EksUpdateStrategy = {
  * first, so no extra machines are needed. Orders that AWS adds later are accepted as text.
  */
 export type EksUpdateStrategy = (typeof EksUpdateStrategy)[keyof typeof EksUpdateStrategy];
+
+export const EksVolumeType = {
+    Gp3: "gp3",
+    Gp2: "gp2",
+    Io1: "io1",
+    Io2: "io2",
+    St1: "st1",
+    Sc1: "sc1",
+    Standard: "standard",
+} as const;
+
+/**
+ * A type of EBS volume. Types that AWS adds later are accepted as text.
+ */
+export type EksVolumeType = (typeof EksVolumeType)[keyof typeof EksVolumeType];
 
 export const EksWarmPoolState = {
     Stopped: "STOPPED",

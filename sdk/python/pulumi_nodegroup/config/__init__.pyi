@@ -20,6 +20,12 @@ aws: Optional[str]
 How to reach AWS. Whatever is left out comes from the variables and files that the AWS CLI reads.
 """
 
+azure: Optional[str]
+"""
+How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+the `AZURE_` variables of Azure's SDKs, and from `az login`.
+"""
+
 duplo: Optional[str]
 """
 How to reach DuploCloud.

@@ -29,6 +29,14 @@ class _ExportableConfig(types.ModuleType):
         return __config__.get('aws')
 
     @_builtins.property
+    def azure(self) -> Optional[str]:
+        """
+        How to reach Azure. Whatever is left out comes from the `ARM_` variables that `@pulumi/azure-native` reads, from
+        the `AZURE_` variables of Azure's SDKs, and from `az login`.
+        """
+        return __config__.get('azure')
+
+    @_builtins.property
     def duplo(self) -> Optional[str]:
         """
         How to reach DuploCloud.
