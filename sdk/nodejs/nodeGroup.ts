@@ -8,7 +8,8 @@ import * as enums from "./types/enums";
 import * as utilities from "./utilities";
 
 /**
- * A group of Kubernetes worker nodes. Exactly one cloud block says where it is.
+ * A group of Kubernetes worker nodes on one of five clouds: AWS EKS, Google GKE, Azure AKS, Scaleway or DuploCloud.
+ * Exactly one cloud block says where it is. Nothing has been run against a live cloud account.
  *
  * An autoscaler owns the size between `minSize` and `maxSize`, so no `ignoreChanges` is needed. The preview says
  * whether a change is live, rolls the nodes or replaces the group.

@@ -100,6 +100,29 @@ def test_a_role_that_may_not_remove_machines_moves_no_pod(resource, cluster, san
     assert_untouched(cluster, sandbox)
 
 
+def test_a_pool_that_keeps_stopped_machines_is_not_shrunk_by_choosing_them(resource, cluster, sandbox, cloud):
+    block = {"scaleDownMode": "Deallocate"}
+    resource.up(cloud.inputs(block, desiredSize=4))
+    load(cluster, sandbox)
+    sandbox.clear_log()
+
+    assert_mentions(resource.up(cloud.inputs(block, desiredSize=2), fails=True).problems, "Deallocate", "drain.mode")
+    assert_untouched(cluster, sandbox)
+
+
+def test_a_pool_that_failed_to_reach_zero_is_drained_before_its_delete(resource, cluster, sandbox, cloud, old):
+    cloud.create_outside(sandbox, "other")
+    sandbox.fail_next("update", "PodDrainFailure", "a budget is in the way")
+    resource.up(cloud.inputs(desiredSize=0, drain={"mode": "CLOUD"}), fails=True)
+    assert (sandbox.group(old.id).raw["properties"]["count"], sandbox.group(old.id).nodes) == (0, old.nodes)
+    resource.state.current.inputs.pop("drain", None)
+
+    resource.destroy()
+
+    assert cluster.lowest_ready() == {"web": 3}
+    assert_moved(cluster, sandbox, old)
+
+
 def test_a_removal_that_fails_gives_the_nodes_back_and_the_next_run_ends_it(resource, cluster, sandbox, cloud, old):
     with resource.engine.when(
         cluster.evictions, lambda: sandbox.fail_next("update", "InternalOperationError", "it broke")

@@ -6,6 +6,7 @@ import pytest
 
 from support import sandbox_eks as seeded
 from support.checks import assert_settled
+from support.resource import Resource
 
 LIMIT, MINE, OTHERS = (f"arn:aws:iam::{seeded.ACCOUNT}:policy/{name}" for name in ("limit", "mine", "others"))
 SETTINGS = {"nodeRole": {"permissionsBoundaryArn": LIMIT, "extraPolicyArns": [MINE], "tags": {"team": "shop"}}}
@@ -75,6 +76,20 @@ def test_an_import_has_the_settings(resource, sandbox, cloud, role):
     resource.state.current = None
 
     assert resource.import_(sandbox.group().id).inputs["eks"]["nodeRole"] == SETTINGS["nodeRole"]
+
+
+def test_an_imported_group_that_names_anothers_role_leaves_its_settings(engine, resource, sandbox, cloud, role):
+    resource.up(cloud.inputs(SETTINGS))
+    borrowing = {"nodeRoleArn": resource.outputs["eks"]["nodeRoleArn"]}
+    borrower = Resource(engine, "borrower")
+    borrower.up(cloud.inputs(borrowing))
+    id, borrower.state.current = borrower.id, None
+    borrower.import_(id)
+
+    borrower.up(cloud.inputs(borrowing, labels={"tier": "web"}))
+
+    assert role() == (LIMIT, [MINE], {"team": "shop"})
+    assert_settled(borrower, cloud.inputs(borrowing, labels={"tier": "web"}))
 
 
 def test_a_role_of_the_users_that_the_group_has_kept_takes_no_settings(resource, cloud):

@@ -86,6 +86,7 @@ AWKWARD = "#!/bin/sh\ncat <<E\n--nodegroup-boundary--\nContent-Type: x\n\n" + "Ã
         (SCRIPT, [(SHELL, SCRIPT)]),
         ("\n" + SCRIPT, [(SHELL, SCRIPT)]),
         (base64.b64encode(SCRIPT.encode()).decode(), [(SHELL, SCRIPT)]),
+        (base64.encodebytes(SCRIPT.encode() * 9).decode(), [(SHELL, SCRIPT * 9)]),
         ("dnf install -y jq", [(SHELL, "#!/bin/bash\ndnf install -y jq")]),
         ("#cloud-config\npackages: [jq]\n", [("text/cloud-config", "#cloud-config\npackages: [jq]\n")]),
         (OWN_CONFIG, [(NODE_CONFIG, OWN_CONFIG)]),
@@ -95,7 +96,17 @@ AWKWARD = "#!/bin/sh\ncat <<E\n--nodegroup-boundary--\nContent-Type: x\n\n" + "Ã
             [(SHELL, "#!/bin/sh\necho grÃ¼ÃŸe\n"), ("text/cloud-config", "packages: [jq]"), (NODE_CONFIG, OWN_CONFIG)],
         ),
     ],
-    ids=["script", "blank line", "base64", "commands", "cloud-config", "NodeConfig", "our boundary", "nested MIME"],
+    ids=[
+        "script",
+        "blank line",
+        "base64",
+        "wrapped base64",
+        "commands",
+        "cloud-config",
+        "NodeConfig",
+        "our boundary",
+        "nested MIME",
+    ],
 )
 def test_on_amazon_linux_the_users_parts_come_unchanged_before_ours(resource, cloud, template, text, parts):
     resource.up(cloud.inputs({"kubelet": {"maxPods": 50}}, **IN_PLACE))

@@ -3,6 +3,7 @@
 import pytest
 
 from support.checks import assert_mentions, assert_settled
+from support.waiting import wait_until
 
 needs_live_size = pytest.mark.clouds(where=lambda cloud: cloud.tells_live_size)
 
@@ -179,3 +180,24 @@ def test_an_ignored_size_is_not_sent_with_another_change(resource, sandbox, clou
     assert sent_desired_sizes(sandbox, cloud) == []
     assert sandbox.group().size == 6
     assert cloud.own_labels(sandbox.group()) == {"tier": "web"}
+
+
+@needs_live_size
+def test_a_growth_that_the_autoscaler_overtakes_takes_no_node(engine, resource, sandbox, cloud):
+    resource.up(cloud.inputs(minSize=1, desiredSize=3, maxSize=9))
+    grown = cloud.inputs(minSize=1, desiredSize=5, maxSize=9)
+    sandbox.clear_log()
+    resizes = {"eks": "UpdateNodegroupConfig", "gke": "SetNodePoolSize", "scaleway": "UpdatePool"}
+    sandbox.fault("throttled", resizes.get(cloud.name, cloud.calls.update), times=100)
+
+    def autoscale():
+        sandbox.autoscale(resource.id, 7)
+        reads = len(sandbox.requests(cloud.calls.read))
+        wait_until(lambda: len(sandbox.requests(cloud.calls.read)) > reads, 60)
+        sandbox.clear_faults()
+
+    with engine.when(lambda: any(request.status == 429 for request in sandbox.requests()), autoscale):
+        resource.up(grown)
+
+    assert (sandbox.events("node_removed"), len(sandbox.group().nodes)) == ([], 7)
+    assert_settled(resource, grown)

@@ -31,6 +31,7 @@ pub use model::{
     group::{Group, Groups, NodeExtras, Status, Unreadable},
     inputs::{CapacityType, DeletionPolicy, Portable, ReplaceStrategy, Taint, TaintEffect, Upgrade, UpgradeStrategy},
     naming::Naming,
+    rules::check_kubelet_labels,
     sizes::{Sizes, Spread},
     spec::{Spec, lean},
     unmodelled::Unmodelled,

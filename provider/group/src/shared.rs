@@ -57,6 +57,11 @@ impl<K, V> Default for Shared<K, V> {
 }
 
 impl<K: Eq + Hash, V> Shared<K, V> {
+    /// Drops the answer for `key`, which has stopped being true.
+    pub async fn forget(&self, key: &K) {
+        self.0.lock().await.remove(key);
+    }
+
     /// The answer for `key`. `fetch` runs only if no other caller has, or is getting, one that is fresh enough.
     pub async fn get(&self, key: K, fresh: Fresh, fetch: impl Future<Output = Result<V>>) -> Result<Arc<V>> {
         let came = Instant::now();

@@ -949,7 +949,8 @@ class NodeGroup(pulumi.CustomResource):
                  wait_for_ready: pulumi.Input[Optional[_builtins.bool]] = None,
                  __props__=None):
         """
-        A group of Kubernetes worker nodes. Exactly one cloud block says where it is.
+        A group of Kubernetes worker nodes on one of five clouds: AWS EKS, Google GKE, Azure AKS, Scaleway or DuploCloud.
+        Exactly one cloud block says where it is. Nothing has been run against a live cloud account.
 
         An autoscaler owns the size between `minSize` and `maxSize`, so no `ignoreChanges` is needed. The preview says
         whether a change is live, rolls the nodes or replaces the group.
@@ -1030,7 +1031,8 @@ class NodeGroup(pulumi.CustomResource):
                  args: Optional[NodeGroupArgs] = None,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        A group of Kubernetes worker nodes. Exactly one cloud block says where it is.
+        A group of Kubernetes worker nodes on one of five clouds: AWS EKS, Google GKE, Azure AKS, Scaleway or DuploCloud.
+        Exactly one cloud block says where it is. Nothing has been run against a live cloud account.
 
         An autoscaler owns the size between `minSize` and `maxSize`, so no `ignoreChanges` is needed. The preview says
         whether a change is live, rolls the nodes or replaces the group.

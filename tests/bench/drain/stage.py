@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from support.certificates import Authority
 from support.clouds.eks import Eks
 from support.cluster import Cluster, attached_cluster
 from support.control_plane import ControlPlane, running_control_plane
@@ -57,9 +56,7 @@ class Replacement:
 
     def __init__(self, home: Path, sandbox: Sandbox, nodes: int, drain: Properties) -> None:
         self._inputs = CLOUD.inputs(instanceTypes=[OLD_TYPE], desiredSize=nodes, drain=drain)
-        # Parsing the system's authorities is a fixed cost, which would flatter a ratio of CPU times.
-        (home / "trusted.pem").write_text(Authority().certificate)
-        self.environment = cleared_environment(home, sandbox.url) | {"SSL_CERT_FILE": str(home / "trusted.pem")}
+        self.environment = cleared_environment(home, sandbox.url)
         with self.command() as provider:
             self.old = provider.create(provider.check(self._inputs).inputs)
         self.group = sandbox.group()

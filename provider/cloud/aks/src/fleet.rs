@@ -46,6 +46,11 @@ impl Machine {
     }
 }
 
+/// Such a pool's list of machines says nothing of how many run.
+fn keeps_stopped_machines(record: &Record) -> bool {
+    ["scaleDownMode", "scaleSetEvictionPolicy"].into_iter().any(|field| record.text(field) == Some("Deallocate"))
+}
+
 /// Whether a pattern of a role, in which `*` stands for any text, covers an action.
 fn covers(pattern: &str, action: &str) -> bool {
     let (pattern, action) = (pattern.to_ascii_lowercase(), action.to_ascii_lowercase());
@@ -117,6 +122,11 @@ impl Aks {
 
     /// `deleteMachines` has no dry run, so the caller's roles are read. If Azure does not tell those, it may still work.
     pub(crate) async fn check_may_delete_machines(&self, group: &Group<Self>) -> Result<()> {
+        if keeps_stopped_machines(&group.record) {
+            return Err(Error::refused(
+                "under Deallocate AKS lists stopped machines like running ones, so none can be chosen",
+            ));
+        }
         let (id, path) = (PoolId::parse(&group.id)?, ["providers", "Microsoft.Authorization", "permissions"]);
         let roles = match self.api.all::<Permission>(&id, &path, PERMISSIONS_VERSION).await {
             Err(error) if matches!(error.kind, ErrorKind::Refused | ErrorKind::NotFound) => return Ok(()),
@@ -156,14 +166,11 @@ impl Aks {
     /// The autoscaler resizes the scale set, and the count follows later. Once the autoscaler is off AKS enforces the
     /// count, and an old one would take away nodes that nobody has drained.
     pub(crate) async fn count_that_keeps_machines(&self, id: &PoolId, record: &Record) -> Result<u32> {
-        // Stopped machines are listed like the others.
-        if record.text("scaleDownMode") == Some("Deallocate") {
+        if keeps_stopped_machines(record) {
             return Ok(record.count());
         }
-        match self.machines(id, record, Fresh::now()).await {
-            Err(error) if error.kind == ErrorKind::Refused => Ok(record.count()),
-            machines => Ok(record.count().max(machines?.size())),
-        }
+        let counting = |error: Error| error.during("counting the machines before the autoscaler is switched off");
+        Ok(record.count().max(self.machines(id, record, Fresh::now()).await.map_err(counting)?.size()))
     }
 }
 

@@ -57,8 +57,14 @@ impl Aks {
         check_is_idle(&cluster, Some(&record))?;
         let version = step.target.version.as_deref().filter(|_| step.changes.has("version"));
         let mut pool = bodies::update(&record, step, version.map(|asked| versions::to_send(asked, &cluster)));
-        if record.is_autoscaled() && pool["enableAutoScaling"] == false && !step.changes.has("desiredSize") {
-            pool["count"] = self.count_that_keeps_machines(&id, &record).await?.into();
+        if record.is_autoscaled() && pool["enableAutoScaling"] == false {
+            let asked = step.target.sizes().size;
+            if !step.changes.has("desiredSize") {
+                pool["count"] = self.count_that_keeps_machines(&id, &record).await?.into();
+            } else if asked > step.live.size && step.desired.sizes().autoscaling {
+                // The autoscaler may have overtaken a growth, which must not then take machines away.
+                pool["count"] = asked.max(self.count_that_keeps_machines(&id, &record).await?).into();
+            }
         }
         if pool == bodies::unchanged(&record) && !record.has_failed() {
             return Ok(None);

@@ -39,8 +39,11 @@ pub fn align(desired: &mut Spec<Eks>, observed: &Spec<Eks>, id: &str) {
     {
         desired.clone_from(observed);
     }
-    // A read looks at the role only if this is there, and has to see what is to be taken off it.
-    if observed.block.node_role.is_some() {
+    if desired.block.node_role_arn.is_some() && desired.block.node_role.is_none() {
+        // A role that the program names may be another group's, whose settings are not this one's to take off.
+        desired.block.node_role.clone_from(&observed.block.node_role);
+    } else if observed.block.node_role.is_some() {
+        // A read looks at the role only if this is there, and has to see what is to be taken off it.
         desired.block.node_role.get_or_insert_default();
     }
     node::align(desired, observed);

@@ -184,6 +184,7 @@ impl Eks {
 
     /// Deletes the group's generated role, unless other nodes have come to use it.
     pub(crate) async fn delete_role(&self, run: &Run<'_>, region: &Region, role: &str) -> Result<()> {
+        self.roles.forget(&role.into()).await;
         let started = Instant::now();
         loop {
             match self.dismantle(run, region, role).await {

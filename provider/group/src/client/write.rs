@@ -22,7 +22,8 @@ pub fn name_taken<C: Cloud>(context: &Context, existing: &Group<C>) -> Error {
 
 impl<C: Cloud> Client<C> {
     /// Asks for the group. When an answer is lost, the marker, which is new in each attempt, tells whether it was made.
-    /// `belongings` are those that no other group has, and that are deleted if the request fails.
+    /// `belongings` are those that no other group has, and that are deleted if the request fails. They stay for the next
+    /// try if the cloud has only refused a `carried` setting.
     pub async fn request(
         &self,
         run: &Run<'_>,
@@ -61,7 +62,9 @@ impl<C: Cloud> Client<C> {
                 format!("The request may have arrived: if the group appears, bring it in with `pulumi import`{beside}");
             return Err(error.advise(advice));
         }
-        self.clean_up_or_warn(run, spec, belongings).await;
+        if !carried.iter().any(|setting| setting.is_refused_by(&error)) {
+            self.clean_up_or_warn(run, spec, belongings).await;
+        }
         Err(error)
     }
 
@@ -82,8 +85,10 @@ impl<C: Cloud> Client<C> {
         plan: &mut Plan<'_, C>,
         desired: &Spec<C>,
     ) -> Result<()> {
+        let size_at_first = live.size_in_units();
         if !plan.overtakes(live)? {
             self.join(run, live, desired).await?;
+            plan.drop_overtaken_growth(size_at_first, live);
         }
         let mut backoff = run.backoff();
         while let Some((call, step)) = plan.next(live)? {
@@ -104,6 +109,7 @@ impl<C: Cloud> Client<C> {
                 Err(error) => backoff.after_write(error).await?,
             }
             self.settle(run, live, desired).await?;
+            plan.drop_overtaken_growth(size_at_first, live);
         }
 
         let started = Instant::now();

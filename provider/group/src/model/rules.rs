@@ -82,6 +82,22 @@ pub(crate) fn check_reserved_labels<C: Cloud>(inputs: &Portable, faults: &mut Fa
     }
 }
 
+/// Checks the labels that a program hands to the kubelet itself, which does not start with a bad one.
+pub fn check_kubelet_labels(labels: &BTreeMap<String, String>, map: &Path, faults: &mut Faults) {
+    for (key, value) in labels {
+        let path = map.key(key);
+        if let Some(reason) = key_fault(key) {
+            faults.refuse_key(&path, reason);
+        } else if is_reserved(key) {
+            faults.refuse_key(
+                &path,
+                "is reserved, so the kubelet would not start; use node.kubernetes.io/ or a domain of your own",
+            );
+        }
+        check_value(value, &path, faults);
+    }
+}
+
 fn is_reserved(key: &str) -> bool {
     let domain = key.split_once('/').map_or("", |(domain, _)| domain);
     let is_under = |parent: &&str| domain.strip_suffix(parent).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));

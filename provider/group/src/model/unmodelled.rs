@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use crate::{Faults, Json, Path};
+use crate::{Error, ErrorKind, Faults, Json, Path};
 
 /// One setting that no input covers. Its value may be a secret, so only its path is ever shown.
 #[derive(Clone, PartialEq)]
@@ -22,6 +22,13 @@ impl std::fmt::Debug for Unmodelled {
 }
 
 impl Unmodelled {
+    /// Whether the cloud's refusal of a create names this setting.
+    pub(crate) fn is_refused_by(&self, error: &Error) -> bool {
+        let (fold, path) = (|text: &str| text.replace('_', "").to_lowercase(), self.path.to_string());
+        let name = fold(path.rsplit('.').next().unwrap_or_default());
+        error.kind == ErrorKind::Refused && fold(&error.message).contains(&name)
+    }
+
     /// The fields of a record that `T` does not read, except empty ones and those at or below a path in `outputs`.
     /// A `*` in such a path stands for any key or position.
     pub fn unread_by<T: DeserializeOwned>(record: &Json, outputs: &[&str]) -> Vec<Self> {

@@ -8,6 +8,7 @@ use super::{
     Ending, Reason,
     execute::{Executor, warn_on_error},
     goal::Goal,
+    machines,
     observe::Observer,
     scaling, undo,
 };
@@ -119,7 +120,7 @@ impl<C: Cloud> Executor<'_, C> {
 
     /// The way into the cluster, unless there is nothing to drain or the cloud is to do it.
     async fn connect(&self, run: &Run<'_>) -> Result<Option<Arc<Session>>> {
-        if !self.rules.evicts || !self.group.may_serve() {
+        if !self.rules.evicts || !self.group.may_serve() && !self.has_machines_beyond_its_size(run).await? {
             return Ok(None);
         }
         match self.client.connect(run, &self.group.spec, self.rules).await {
@@ -130,14 +131,29 @@ impl<C: Cloud> Executor<'_, C> {
         }
     }
 
+    /// A size of zero may be a goal that the cloud has failed to reach, or lag behind the autoscaler.
+    async fn has_machines_beyond_its_size(&self, run: &Run<'_>) -> Result<bool> {
+        if matches!(self.group.status, Status::Deleting | Status::DeleteFailed) {
+            return Ok(false);
+        }
+        match machines::fleet(self.client, run, &self.group).await {
+            // An empty group's removal needs no permission to list machines.
+            Err(error) if matches!(error.kind, ErrorKind::Refused | ErrorKind::NotFound) => Ok(false),
+            fleet => Ok(fleet?.size() > 0),
+        }
+    }
+
     async fn delete(&mut self, run: &Run<'_>, ending: &Ending) -> Result<()> {
         let has_pods = match ending {
             Ending::Emptied { left_behind } => !left_behind.is_empty(),
             Ending::NotDrained => self.rules.force && self.group.may_serve(),
             Ending::LastNodes { .. } | Ending::Forced { .. } => true,
         };
-        if has_pods {
+        // A delete that a budget has failed leaves pods on a group that no longer counts as serving.
+        if has_pods || self.rules.force && self.group.status == Status::DeleteFailed {
             self.client.cloud.give_up_pods(&self.group);
+        }
+        if has_pods {
             self.log.spec_before_ignoring_budgets = Some(self.group.spec.clone());
             let ignored = scaling::ignore_budgets(self.client, run, &mut self.group).await;
             warn_on_error(run, "the cloud's delete may wait for disruption budgets", ignored)?;

@@ -1,5 +1,7 @@
 //! The updates that a rollout makes in the cloud of its own accord, each beside its undo.
 
+use std::time::Duration;
+
 use super::surge::Due;
 use crate::{
     Change, Changes, Cloud, Field, Group, Growth, Path, Plan, Result, Run, Sizes, Spec, Taint,
@@ -11,6 +13,9 @@ use crate::{
     },
     update::observed,
 };
+
+/// How long switching an autoscaler on again may take, after a growth that failed.
+const THAW_LIMIT: Duration = Duration::from_secs(120);
 
 /// Whether the cloud has a switch for its autoscaler. Where not, only equal bounds hold one still.
 fn has_switch<C: Cloud>() -> bool {
@@ -62,7 +67,20 @@ pub(super) async fn grow<C: Cloud>(client: &Client<C>, run: &Run<'_>, group: &mu
     client.join(run, group, &spec).await?;
     let (sizes, spread) = (observed::sizes(group, None), C::spread(&spec));
     let desired = sized(group, Sizes { size: sizes.fit(spread.to_units(nodes), spread).max(sizes.size), ..sizes });
-    adjust(client, run, group, &desired, is_size).await
+    let outcome = adjust(client, run, group, &desired, is_size).await;
+    if outcome.is_err() {
+        client.last_look(group, &spec).await;
+    }
+    // A cloud may take a size only with its autoscaler off, and a Delete cannot record that it is.
+    if outcome.is_err()
+        && sizes.autoscaling
+        && group.spec.autoscaling == Some(false)
+        && let Err(cause) = Box::pin(thaw(client, &run.for_undo(THAW_LIMIT), group, Some(desired), true)).await
+    {
+        let name = spec.name();
+        run.context.warn(format!("the autoscaler of {name} is off until the next `pulumi up --refresh`: {cause}"));
+    }
+    outcome
 }
 
 /// Gives a group these sizes. Bounds that its cloud does not keep are left out.

@@ -1,9 +1,7 @@
 //! What becomes of a predecessor's settings that no input covers.
 
 use super::{Handler, Inputs};
-use crate::{
-    Cloud, Error, ErrorKind, Group, Json, Path, Result, Run, Spec, Unmodelled, state::run_context::Predecessor,
-};
+use crate::{Cloud, Error, Group, Json, Path, Result, Run, Spec, Unmodelled, state::run_context::Predecessor};
 
 impl<C: Cloud> Handler<C> {
     /// The settings of a group that no input covers.
@@ -65,11 +63,5 @@ pub(super) fn keep_undeclared<C: Cloud>(
 
 /// Takes out the carried settings that the cloud's refusal of a create names, since no input could take them out.
 pub(super) fn take_refused(carried: &mut Vec<Unmodelled>, error: &Error) -> Vec<Unmodelled> {
-    let fold = |text: &str| text.replace('_', "").to_lowercase();
-    let message = fold(&error.message);
-    let is_named = |setting: &mut Unmodelled| {
-        let path = setting.path.to_string();
-        error.kind == ErrorKind::Refused && message.contains(&fold(path.rsplit('.').next().unwrap_or_default()))
-    };
-    carried.extract_if(.., is_named).collect()
+    carried.extract_if(.., |setting| setting.is_refused_by(error)).collect()
 }

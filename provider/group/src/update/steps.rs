@@ -2,7 +2,7 @@
 
 use super::observed;
 use crate::{
-    Change, Changes, Cloud, Group, Json, Path, Result, Spec, Spread, Step,
+    Change, Changes, Cloud, Group, Json, Path, Result, Sizes, Spec, Spread, Step,
     model::{marker, sizes},
 };
 
@@ -59,6 +59,15 @@ impl<'a, C: Cloud> Plan<'a, C> {
         self.pending
             .0
             .extend(change.map(|change| Change { from: self.desired.desired_size.map(Json::from), ..change }));
+    }
+
+    /// Drops a growth that the autoscaler has overtaken since the group had the size `at_first`. Sent now, it would take
+    /// away nodes that nobody has drained.
+    pub fn drop_overtaken_growth(&mut self, at_first: u32, live: &Group<C>) {
+        let Sizes { size, autoscaling, .. } = self.desired.sizes();
+        if autoscaling && at_first < size && size < live.size_in_units() {
+            self.pending.0.retain(|change| !change.is(sizes::DESIRED));
+        }
     }
 
     /// Whether its next call shrinks the group, and need not wait for what the cloud is doing to that.

@@ -36,7 +36,12 @@ impl Eks {
         spec: &Spec<Self>,
         name: &str,
     ) -> Result<()> {
-        let Some(template) = self.summary(place, name).await? else { return Ok(()) };
+        let Some(template) = self.summary(place, name).await? else {
+            if self.templates.is_new(name) {
+                return Err(Error::new(ErrorKind::Busy, format!("EC2 does not show the launch template {name} yet")));
+            }
+            return Ok(());
+        };
         let is_ours = template.tag_set.item.iter().any(|tag| tag.key == OWNER && tag.value == owner(spec));
         let reason_to_keep = match is_ours {
             true => self.use_of(place, name).await?,
@@ -49,6 +54,8 @@ impl Eks {
             return Ok(());
         }
         let request = json!({"LaunchTemplateId": template.launch_template_id});
-        Error::optional(self.ec2.call::<Present>(&place.region, "DeleteLaunchTemplate", &request).await).map(drop)
+        Error::optional(self.ec2.call::<Present>(&place.region, "DeleteLaunchTemplate", &request).await)?;
+        self.templates.note_deletion(name);
+        Ok(())
     }
 }

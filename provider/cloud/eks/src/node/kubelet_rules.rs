@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nodegroup_group::{Faults, Json, Path, TaintEffect, decode};
+use nodegroup_group::{Faults, Json, Path, TaintEffect, check_kubelet_labels, decode};
 
 use super::kubelet::{EksKubelet, TAINTS};
 
@@ -30,9 +30,14 @@ impl EksKubelet {
         ];
         for (input, map, known) in maps {
             for (key, value) in map.iter().flatten() {
+                let amount = if input.starts_with("eviction") { value.trim_end_matches('%') } else { value };
                 if !known.contains(&key.as_str()) {
                     faults.refuse_key(at(input).key(key), format!("is not one of {}", known.join(", ")));
-                } else if input != "evictionSoftGracePeriod" && !is_quantity(value.trim_end_matches('%')) {
+                } else if input == "evictionSoftGracePeriod" {
+                    if !is_duration(value) {
+                        faults.refuse(at(input).key(key), "is not a duration such as 90s or 1m30s");
+                    }
+                } else if !is_quantity(amount) {
                     faults.refuse(at(input).key(key), "is not a quantity such as 250m or 1Gi");
                 }
             }
@@ -66,6 +71,9 @@ impl EksKubelet {
                 faults.refuse(at(TAINTS.input).index(index), "is not a taint such as tier=web:NoSchedule");
             }
         }
+        if let Some(labels) = &self.node_labels {
+            check_kubelet_labels(labels, &at("nodeLabels"), faults);
+        }
         self.check_pairs(faults);
     }
 
@@ -91,6 +99,16 @@ fn is_quantity(text: &str) -> bool {
     const UNITS: [&str; 14] = ["", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     number.parse::<f64>().is_ok_and(|number| number >= 0.0) && UNITS.contains(&&text[number.len()..])
+}
+
+/// As Go reads one: every number has its unit.
+fn is_duration(text: &str) -> bool {
+    let is_of_number = |c: char| c.is_ascii_digit() || c == '.';
+    let mut units = text.split(is_of_number).filter(|unit| !unit.is_empty());
+    text == "0"
+        || text.starts_with(is_of_number)
+            && !text.ends_with(is_of_number)
+            && units.all(|unit| ["ns", "us", "ms", "s", "m", "h"].contains(&unit))
 }
 
 /// No setting has a use for the characters that would end its word in a command line.

@@ -62,7 +62,11 @@ impl Templates {
         self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), Instant::now());
     }
 
-    fn is_new(&self, name: &str) -> bool {
+    pub(super) fn note_deletion(&self, name: &str) {
+        self.written.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
+    }
+
+    pub(super) fn is_new(&self, name: &str) -> bool {
         let written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
         written.get(name).is_some_and(|time| time.elapsed() < PROPAGATION)
     }

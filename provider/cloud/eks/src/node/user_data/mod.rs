@@ -13,6 +13,7 @@ use nodegroup_group::{Faults, Result};
 use super::{Family, kubelet::EksKubelet, settings::EksImageFamily};
 
 const PATH: &str = "eks.userData";
+const GZIP_HEADER: [u8; 2] = [0x1f, 0x8b];
 const MOST_BYTES: usize = 16 * 1024;
 /// About what EKS adds, most of it the cluster's certificate.
 const BYTES_OF_EKS: usize = 2500;
@@ -34,14 +35,19 @@ pub struct Content {
 }
 
 /// The text without the base64 that EC2's API, and so other tools, ask for.
-fn plain(text: &str) -> String {
-    let decoded = BASE64_STANDARD.decode(text.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    decoded.filter(|decoded| decoded.contains('\n')).unwrap_or_else(|| text.into())
+fn plain(text: &str) -> Result<String, String> {
+    let bytes = BASE64_STANDARD.decode(text.lines().map(str::trim).collect::<String>()).unwrap_or_default();
+    if bytes.starts_with(&GZIP_HEADER) {
+        return Err("is compressed, so it cannot be merged or read back; give the text, as with gzip: false".into());
+    }
+    // A lone word can look like base64 by chance.
+    let decoded = String::from_utf8(bytes).ok().filter(|decoded| decoded.contains([' ', '\n']));
+    Ok(decoded.unwrap_or_else(|| text.into()))
 }
 
 /// The document, if there is anything to say. An error is the reason for refusing `eks.userData`.
 pub fn render(family: Family, content: &Content, join: Option<&Join>) -> Result<Option<String>, String> {
-    let own = content.own.as_deref().map(plain);
+    let own = content.own.as_deref().map(plain).transpose()?;
     if own.is_none() && content.kubelet.entries().is_empty() && join.is_none() {
         return Ok(None);
     }
