@@ -2,7 +2,7 @@
 
 import pytest
 
-from drain.stage import evicted, on_eks, within
+from drain.stage import SOON, evicted, on_eks, within
 from support.checks import assert_mentions, assert_settled
 from support.resource import Resource
 
@@ -37,6 +37,23 @@ def test_pods_that_do_not_tolerate_it_move_first_and_the_rest_stay(stack, cluste
     assert (cluster.marks(), cluster.records()) == ({}, {})
     stack.refresh()
     stack.preview("--expect-no-changes")
+
+
+@on_eks
+def test_a_resumed_run_waits_for_the_last_pod_that_was_moved(engine, resource, cluster, sandbox, cloud, old):
+    cluster.wait_for_nodes()
+    cluster.workloads.stateful_set("store", 1)
+    cluster.settle()
+    cloud.create_outside(sandbox, "other")
+    cluster.settle()
+    cluster.kubelets.hold_pods()
+    with engine.when(lambda: set(cluster.workloads.placement().values()) - {None, *old.nodes}, engine.kill):
+        resource.up(cloud.inputs(taints=DEDICATED), fails=True)
+
+    run = resource.up(cloud.inputs(taints=DEDICATED, drain=SOON), fails=True)
+
+    assert_mentions(run.problems, "store", "not back")
+    assert not sandbox.group(old.id).taints
 
 
 @on_eks

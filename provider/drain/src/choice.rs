@@ -51,7 +51,7 @@ pub fn choose_nodes(
 ) -> HashSet<String> {
     let costs = costs(snapshot, destination, policy);
     let cost = |node: &Node| Cost {
-        is_untouched: node.move_records().next().is_none() && !Mark::Excluded.is_on(node),
+        is_untouched: !node.has_move_records() && !Mark::Excluded.is_on(node),
         is_ready: node.is_ready(),
         ..costs.get(node.name()).copied().unwrap_or_default()
     };

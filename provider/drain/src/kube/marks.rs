@@ -100,6 +100,11 @@ impl Node {
         annotations.filter_map(|(key, text)| Some((key.strip_prefix(MOVED)?, serde_json::from_str(text).ok()?)))
     }
 
+    /// Whether a drain has recorded a workload that it moved off this node.
+    pub fn has_move_records(&self) -> bool {
+        self.move_records().next().is_some()
+    }
+
     fn hidden_labels(&self) -> Labels {
         self.annotation(HIDDEN_LABELS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }

@@ -87,7 +87,13 @@ impl<C: Cloud> Executor<'_, C> {
         let selector = C::nodes(&self.group);
         // The taint goes first: after a shrink its pods would have to move twice.
         let goal = Goal::Taint(disruption.taints.clone());
-        if !goal.snapshot(&session.cache(), Timestamp::now(), &selector, |_| None).pods.is_empty() {
+        let needs_drain = !disruption.taints.is_empty() && {
+            let cache = session.cache();
+            let snapshot = goal.snapshot(&cache, Timestamp::now(), &selector, |_| None);
+            // An earlier run may have moved the last pod, whose replacement still has to be waited for.
+            !snapshot.pods.is_empty() || snapshot.drained.iter().any(|node| node.has_move_records())
+        };
+        if needs_drain {
             let run = &run.with_time_for(self.rules.timeout(self.group.size));
             self.drain(run, &mut observer, goal).await?;
             scaling::set_taints(self.client, run, &mut self.group, &disruption.all_taints).await?;

@@ -64,7 +64,10 @@ impl World<'_> {
             (Change::ReplacementUnderQuota | Change::ReplacementWithSurge, Some(successor)) => {
                 let step = self.next_batch(group, successor);
                 let has_joined = |id: &usize| cache.nodes.get(&format!("n{id}")).is_some_and(|node| node.is_ready());
+                let is_unseen = |id: &usize| cache.nodes.get(&format!("n{id}")).is_none();
                 match step {
+                    // The executor removes machines that have not joined first, which this model leaves out.
+                    _ if self.nodes.iter().any(|(id, node)| node.group == group && is_unseen(id)) => Next::Wait,
                     _ if !self.nodes.iter().all(|(id, node)| node.group != successor || has_joined(id)) => {
                         ahead(self).map_or(Next::Wait, Next::Drain)
                     }
