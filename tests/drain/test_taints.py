@@ -2,7 +2,7 @@
 
 import pytest
 
-from drain.stage import SOON, evicted, on_eks, within
+from drain.stage import PATIENT, SOON, evicted, on_eks, within
 from support.checks import assert_mentions, assert_settled
 from support.resource import Resource
 
@@ -47,8 +47,12 @@ def test_a_resumed_run_waits_for_the_last_pod_that_was_moved(engine, resource, c
     cloud.create_outside(sandbox, "other")
     cluster.settle()
     cluster.kubelets.hold_pods()
-    with engine.when(lambda: set(cluster.workloads.placement().values()) - {None, *old.nodes}, engine.kill):
-        resource.up(cloud.inputs(taints=DEDICATED), fails=True)
+
+    def has_moved():
+        return any(pod["spec"].get("nodeName") not in (None, *old.nodes) for pod in cluster.workloads.pods("store"))
+
+    with engine.when(has_moved, engine.kill):
+        resource.up(cloud.inputs(taints=DEDICATED, drain=PATIENT), fails=True)
 
     run = resource.up(cloud.inputs(taints=DEDICATED, drain=SOON), fails=True)
 
